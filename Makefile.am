@@ -1,0 +1,27 @@
+# Each folder lists its own sources and tests in local.am.
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(builddir) $(DEPS_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+LDADD = libviv.a $(KERNEL_LIBS) $(DEPS_LIBS) -lm
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+noinst_LIBRARIES = libviv.a
+libviv_a_SOURCES =
+nodist_libviv_a_SOURCES =
+check_PROGRAMS =
+TESTS = $(check_PROGRAMS)
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST =
+
+include base/local.am
+include codecs/local.am
+include engine/local.am
+include call/local.am
+include proto/local.am
+include store/local.am
+include channels/local.am
+include daemon/local.am
+include cli/local.am
+include bench/local.am
+include tests/local.am

@@ -1,0 +1,50 @@
+/* The state machine of one call: audio in, one outcome out. Every transport and `viv eval` feed
+ * this and nothing else. It does no I/O and reads no clock. One thread at a time may use a call.
+ * The models must outlive it; every other argument is copied. */
+#ifndef CALL_CALL_H
+#define CALL_CALL_H
+
+#include "call/outcome.h"
+#include "call/policy.h"
+#include "codecs/decoder.h"
+
+/* What the store holds for the claimed speaker. Both parts are opaque outside the engine. */
+struct claim {
+    struct bytes voiceprint;
+    struct bytes adaptation; /* may be empty; dropping it undoes all adaptation */
+};
+
+struct call;
+
+/* Starts a verification. A voiceprint from another model set is ERROR_PRECONDITION. */
+bool call_verify(struct call **out, const struct models *models, const struct policy *policy,
+                 struct audio_format format, const struct claim *claim, struct error *err);
+
+/* Starts recording one enrolment take. `phones` is from lexicon_transcribe(), or "" for a phrase
+ * with no text. The verdict is accept if the take is fit to hand to enrolment_check(). */
+bool call_take(struct call **out, const struct models *models, const struct policy *policy,
+               struct audio_format format, const char *phones, struct error *err);
+
+void call_free(struct call *call);
+
+/* These three are ignored once there is an outcome. After an error, only free the call. */
+bool call_audio(struct call *call, const uint8_t *payload, size_t size, struct error *err);
+/* `count` 8 kHz samples were lost. `next` is the payload after them, or NULL: push it next. */
+bool call_loss(struct call *call, size_t count, const uint8_t *next, size_t next_size,
+               struct error *err);
+/* The sender left out `count` 8 kHz samples of silence, as with DTX or comfort noise. */
+bool call_silence(struct call *call, size_t count, struct error *err);
+
+/* No more audio will come, or none has come for too long: judges what was heard. */
+bool call_finish(struct call *call, struct error *err);
+
+/* NULL while the call is still listening. */
+const struct outcome *call_outcome(const struct call *call);
+
+/* The audio of an accepted take, to be stored. It belongs to the call. */
+struct samples call_recording(const struct call *call);
+
+/* The adaptation to store after a confident accept, or an empty one. It belongs to the call. */
+struct bytes call_adaptation(const struct call *call);
+
+#endif

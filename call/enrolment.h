@@ -1,0 +1,26 @@
+/* From recorded takes to a voiceprint. Both calls take milliseconds: run them on a worker. */
+#ifndef CALL_ENROLMENT_H
+#define CALL_ENROLMENT_H
+
+#include "base/bytes.h"
+#include "call/outcome.h"
+#include "engine/models.h"
+
+enum { ENROLMENT_MIN_TAKES = 3, ENROLMENT_MAX_TAKES = 5 };
+
+struct enrolment {
+    const char *phones; /* from lexicon_transcribe(), or "" for a phrase with no text */
+    struct samples takes[ENROLMENT_MAX_TAKES]; /* from call_recording() */
+    size_t take_count;
+};
+
+/* Compares one or more takes with each other, as after each new one. The verdict is accept, or
+ * reject with the take to drop. That is usually the last, but a third take can outvote the first. */
+bool enrolment_check(struct outcome *out, const struct models *models,
+                     const struct enrolment *enrolment, struct error *err);
+
+/* Builds the voiceprint from the takes as given. The same takes always give the same bytes. */
+bool enrolment_build(struct bytes *voiceprint, const struct models *models,
+                     const struct enrolment *enrolment, struct error *err);
+
+#endif

@@ -1,0 +1,45 @@
+/* How a call ended. */
+#ifndef CALL_OUTCOME_H
+#define CALL_OUTCOME_H
+
+#include <stdbool.h>
+
+/* Zero is inconclusive, so that an outcome nobody filled never accepts. */
+enum verdict { VERDICT_INCONCLUSIVE, VERDICT_ACCEPT, VERDICT_REJECT };
+
+enum reason {
+    REASON_UNSURE,         /* inconclusive: the evidence is too close to the threshold */
+    REASON_MATCH,          /* accept; for a take, it is fit to enrol */
+    REASON_VOICE_MISMATCH, /* reject */
+    REASON_WRONG_PHRASE,   /* reject */
+    REASON_NO_INPUT,       /* this and the next seven are inconclusive */
+    REASON_TOO_LONG,
+    REASON_TOO_SHORT,
+    REASON_TOO_QUIET,
+    REASON_CLIPPED,
+    REASON_TOO_NOISY,
+    REASON_NOT_SPEECH,
+    REASON_WRONG_CODEC,
+    REASON_TAKE_DISAGREES, /* reject: a take is unlike the others */
+    REASON_TAKE_COPY,      /* reject: a take is a copy of another */
+};
+
+struct outcome {
+    enum verdict verdict;
+    enum reason reason;
+    bool scored;        /* whether `score` and `evidence` hold anything */
+    bool early;         /* decided before the utterance ended */
+    float score;        /* calibrated log-likelihood ratio */
+    float evidence;     /* the same before calibration */
+    unsigned speech_ms; /* speech heard */
+    unsigned audio_ms;  /* audio consumed up to the verdict */
+    unsigned gaussians; /* Gaussians evaluated */
+    /* For the two take reasons, counted from 1: the take at fault, and the one that it copies. */
+    unsigned take, other_take;
+};
+
+/* Lower case with underscores: "accept", "wrong_phrase". */
+const char *verdict_name(enum verdict verdict);
+const char *reason_name(enum reason reason);
+
+#endif

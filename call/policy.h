@@ -1,0 +1,28 @@
+/* What an operator decides about calls. A plain value, copied into each call. */
+#ifndef CALL_POLICY_H
+#define CALL_POLICY_H
+
+#include "call/calibration.h"
+#include "engine/models.h"
+#include "engine/search.h"
+
+struct policy {
+    enum search search;
+    struct calibration calibration;
+    double false_accept_rate;
+    bool early_verdicts; /* reject a hopeless call before the utterance ends */
+    bool adapt;          /* offer an adaptation after a confident accept */
+    /* The timers count audio, so that a verdict doesn't depend on how fast it arrived. */
+    unsigned no_input_ms, end_silence_ms, max_call_ms;
+};
+
+/* The shipped defaults, with the model set's own calibration. */
+bool policy_default(struct policy *out, const struct models *models, struct error *err);
+
+/* Reads a named level ("low", "medium", "high", "highest"), a share ("0.002") or "0.2%". */
+bool policy_parse_rate(double *rate, const char *text, struct error *err);
+
+/* Applies a request's own rate, which may only be stricter than the operator's. */
+bool policy_tighten(struct policy *policy, double rate, struct error *err);
+
+#endif

@@ -1,0 +1,17 @@
+AC_INIT([vivd], [0.1.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_CANONICAL_HOST
+AM_CONDITIONAL([X86], [test "$host_cpu" = x86_64])
+
+PKG_CHECK_MODULES([DEPS], [libevent libevent_pthreads libnghttp2 libprotobuf-c sqlite3 libcrypto
+                           opus sndfile soxr spandsp libconfuse jansson libutf8proc])
+PKG_CHECK_MODULES([CMOCKA], [cmocka])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
