@@ -12,6 +12,8 @@ AM_CONDITIONAL([X86], [test "$host_cpu" = x86_64])
 PKG_CHECK_MODULES([DEPS], [libevent libevent_pthreads libnghttp2 libprotobuf-c sqlite3 libcrypto
                            opus sndfile soxr spandsp libconfuse jansson libutf8proc])
 PKG_CHECK_MODULES([CMOCKA], [cmocka])
+AC_CHECK_PROG([PROTOC], [protoc], [protoc])
+AS_IF([test -z "$PROTOC"], [AC_MSG_ERROR([protoc is missing: install protobuf-compiler and protobuf-c-compiler])])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
