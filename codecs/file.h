@@ -8,7 +8,8 @@
 /* Which channel holds the caller. A stereo file needs a side. */
 enum side { SIDE_MONO, SIDE_LEFT, SIDE_RIGHT };
 
-/* Reads what libsndfile reads, and headerless switch files by their extension. */
+/* Reads up to an hour of what libsndfile reads, and headerless switch files by their extension.
+ * An error names the path. */
 bool audio_file_read(struct samples *out, const char *path, enum side side, struct error *err);
 
 #endif
