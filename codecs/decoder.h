@@ -39,7 +39,7 @@ bool decoder_push(struct decoder *decoder, const uint8_t *payload, size_t size, 
 bool decoder_conceal(struct decoder *decoder, size_t count, const uint8_t *next, size_t next_size,
                      struct error *err);
 
-/* Writes what the resampler still holds. */
+/* Writes what the resampler still holds. More payloads may follow. */
 void decoder_flush(struct decoder *decoder);
 
 /* Whether the payloads so far are evidently not in the declared encoding. */
