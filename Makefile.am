@@ -18,6 +18,7 @@ include base/local.am
 include codecs/local.am
 include engine/local.am
 include call/local.am
+include call/policy.am
 include proto/local.am
 include store/local.am
 include channels/local.am

@@ -11,9 +11,14 @@ AM_CONDITIONAL([X86], [test "$host_cpu" = x86_64])
 
 PKG_CHECK_MODULES([DEPS], [libevent libevent_pthreads libnghttp2 libprotobuf-c sqlite3 libcrypto
                            opus sndfile soxr spandsp libconfuse jansson libutf8proc])
+AC_SEARCH_LIBS([csv_parse], [csv], [], [AC_MSG_ERROR([libcsv is missing])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka])
 AC_CHECK_PROG([PROTOC], [protoc], [protoc])
 AS_IF([test -z "$PROTOC"], [AC_MSG_ERROR([protoc is missing: install protobuf-compiler and protobuf-c-compiler])])
+
+AC_ARG_WITH([dictionary], [AS_HELP_STRING([--with-dictionary=FILE], [where CMUdict is])], [],
+            [with_dictionary=/usr/share/pocketsphinx/model/en-us/cmudict-en-us.dict])
+AC_DEFINE_UNQUOTED([DICTIONARY_PATH], ["$with_dictionary"], [The default pronouncing dictionary.])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

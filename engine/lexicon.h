@@ -11,6 +11,8 @@ struct pronunciation {
     const char *word, *phones;
 };
 
+enum { LEXICON_MAX_PHONES = 200 }; /* with each word at its longest; more is ERROR_INVALID */
+
 struct lexicon;
 
 /* `path` is a file in CMUdict's format. NULL means the one found when vivd was configured. */
@@ -18,7 +20,8 @@ bool lexicon_load(struct lexicon **out, const char *path, struct error *err);
 void lexicon_free(struct lexicon *lexicon);
 
 /* Turns text as people type it into phones, such as "G OW | L EH F T", which the caller frees.
- * A bar parts words, and a slash parts one word's pronunciations. Blank text gives "".
+ * " | " parts words, and " / " parts one word's pronunciations. Phones are the 39 of ARPAbet,
+ * without stress. Blank text gives "".
  * A word that neither the dictionary nor `own` has is ERROR_INVALID, and is named. */
 bool lexicon_transcribe(char **phones, const struct lexicon *lexicon, const char *text,
                         const struct pronunciation *own, size_t own_count, struct error *err);

@@ -1,0 +1,37 @@
+#include "call/outcome.h"
+
+#include "base/bytes.h"
+
+const char *verdict_name(enum verdict verdict)
+{
+    switch (verdict) {
+    case VERDICT_ACCEPT:
+        return "accept";
+    case VERDICT_REJECT:
+        return "reject";
+    case VERDICT_INCONCLUSIVE:
+        break;
+    }
+    return "inconclusive";
+}
+
+const char *reason_name(enum reason reason)
+{
+    static const char *const names[] = {
+        [REASON_UNSURE] = "unsure",
+        [REASON_MATCH] = "match",
+        [REASON_VOICE_MISMATCH] = "voice_mismatch",
+        [REASON_WRONG_PHRASE] = "wrong_phrase",
+        [REASON_NO_INPUT] = "no_input",
+        [REASON_TOO_LONG] = "too_long",
+        [REASON_TOO_SHORT] = "too_short",
+        [REASON_TOO_QUIET] = "too_quiet",
+        [REASON_CLIPPED] = "clipped",
+        [REASON_TOO_NOISY] = "too_noisy",
+        [REASON_NOT_SPEECH] = "not_speech",
+        [REASON_WRONG_CODEC] = "wrong_codec",
+        [REASON_TAKE_DISAGREES] = "take_disagrees",
+        [REASON_TAKE_COPY] = "take_copy",
+    };
+    return (unsigned)reason < COUNT(names) ? names[reason] : "unknown";
+}

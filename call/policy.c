@@ -1,0 +1,87 @@
+#include "call/policy.h"
+
+#include "base/bytes.h"
+#include "base/text.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#define DEFAULT_LEVEL "medium"
+
+/* Below the least, no site has the calls to check a rate. */
+#define LEAST_RATE 1e-6
+#define GREATEST_RATE 0.2
+
+static const struct {
+    const char *name;
+    double false_accept_rate;
+} levels[] = {{"low", 0.01}, {"medium", 0.002}, {"high", 0.0005}, {"highest", 0.0001}};
+
+bool policy_default(struct policy *out, const struct models *models, struct error *err)
+{
+    *out = (struct policy){
+        .search = SEARCH_SEQUENTIAL,
+        .early_verdicts = true,
+        .adapt = true,
+        .no_input_ms = 5000,
+        .end_silence_ms = 1000,
+        .max_call_ms = 15000,
+    };
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/calibration", models_folder(models));
+    return policy_parse_rate(&out->false_accept_rate, DEFAULT_LEVEL, err) &&
+           calibration_load(&out->calibration, path, err);
+}
+
+static bool check_rate(double rate, struct error *err)
+{
+    if (rate >= LEAST_RATE * (1 - 1e-6) && rate <= GREATEST_RATE)
+        return true;
+    return FAIL(err, ERROR_INVALID, "a false-accept rate lies between %g%% and %g%%, not at %g%%",
+                100 * LEAST_RATE, 100 * GREATEST_RATE, 100 * rate);
+}
+
+bool policy_parse_rate(double *rate, const char *text, struct error *err)
+{
+    char copy[48];
+    const bool fits = snprintf(copy, sizeof copy, "%s", text) < (int)sizeof copy;
+    char *word = text_trim(copy);
+    for (size_t i = 0; fits && i < COUNT(levels); i++) {
+        if (!strcasecmp(word, levels[i].name)) {
+            *rate = levels[i].false_accept_rate;
+            return true;
+        }
+    }
+    char *sign = strchr(word, '%');
+    const bool percent = sign && !sign[1];
+    if (percent)
+        *sign = '\0';
+    double value = 0;
+    if (!fits || !text_number(&value, text_trim(word), err))
+        return FAIL(err, ERROR_INVALID,
+                    "\"%.40s\" is not a false-accept rate: give low, medium, high, highest, "
+                    "a share such as 0.002, or 0.2%%",
+                    text);
+    value /= percent ? 100 : 1;
+    if (!check_rate(value, err))
+        return false;
+    *rate = value;
+    return true;
+}
+
+bool policy_tighten(struct policy *policy, double rate, struct error *err)
+{
+    if (!check_rate(rate, err))
+        return false;
+    /* The slack lets a client repeat the operator's own rate in single precision. */
+    if (rate > policy->false_accept_rate * (1 + 1e-6))
+        return FAIL(err, ERROR_INVALID,
+                    "a request may only be stricter than the operator's false-accept rate of "
+                    "%g%%, and %g%% is not",
+                    100 * policy->false_accept_rate, 100 * rate);
+    if (rate < policy->false_accept_rate)
+        policy->false_accept_rate = rate;
+    return true;
+}

@@ -1,0 +1,78 @@
+#include "cli/output.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <utf8proc.h>
+
+bool output_json(json_t *value, struct error *err)
+{
+    if (!value)
+        return FAIL_MEMORY(err);
+    json_dumpf(value, stdout, JSON_REAL_PRECISION(7));
+    putchar('\n');
+    json_decref(value);
+    return true;
+}
+
+json_t *output_string(const char *text)
+{
+    char *copy = strdup(text);
+    for (char *at = copy; at && *at;) {
+        utf8proc_int32_t point = 0;
+        const utf8proc_ssize_t size = utf8proc_iterate((uint8_t *)at, (long)strnlen(at, 4), &point);
+        if (size > 0)
+            at += size;
+        else
+            *at++ = '?';
+    }
+    json_t *string = json_string(copy);
+    free(copy);
+    return string;
+}
+
+void output_plain(FILE *stream, const char *text)
+{
+    for (; *text; text++)
+        fputc((unsigned char)*text < ' ' || *text == '\x7f' ? '?' : *text, stream);
+}
+
+bool output_open(struct output_file *out, const char *path, struct error *err)
+{
+    *out = (struct output_file){.path = path};
+    if (!path)
+        return true;
+    struct stat status;
+    char *draft = NULL;
+    if ((lstat(path, &status) || S_ISREG(status.st_mode)) &&
+        asprintf(&draft, "%s.%d.part", path, getpid()) < 0)
+        return FAIL_MEMORY(err);
+    out->draft = draft;
+    out->stream = fopen(draft ? draft : path, "we");
+    return out->stream || FAIL_ERRNO(err, path);
+}
+
+bool output_commit(struct output_file *file, struct error *err)
+{
+    if (!file->stream)
+        return true;
+    if (fflush(file->stream) || ferror(file->stream) ||
+        (file->draft && rename(file->draft, file->path)))
+        return FAIL_ERRNO(err, file->path);
+    free(file->draft);
+    file->draft = NULL;
+    return true;
+}
+
+void output_close(struct output_file *file)
+{
+    if (file->stream)
+        fclose(file->stream);
+    if (file->draft)
+        unlink(file->draft);
+    free(file->draft);
+    *file = (struct output_file){0};
+}
