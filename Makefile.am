@@ -1,7 +1,9 @@
 # Each folder lists its own sources and tests in local.am.
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(builddir) $(DEPS_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-LDADD = libviv.a $(KERNEL_LIBS) $(DEPS_LIBS) -lm
+AM_LDFLAGS = -Wl,--as-needed
+ARFLAGS = cr
+LDADD = libviv.a $(KERNEL_LIBS) $(DEPS_LIBS) $(CMOCKA_LIBS) -lm
 
 bin_PROGRAMS =
 noinst_PROGRAMS =
@@ -12,7 +14,7 @@ check_PROGRAMS =
 TESTS = $(check_PROGRAMS)
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST =
+EXTRA_DIST = bootstrap tests/scratch.h tests/testing.h tests/voices
 
 include base/local.am
 include codecs/local.am

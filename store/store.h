@@ -107,14 +107,14 @@ struct store_takes {
     struct samples takes[STORE_MAX_TAKES];
     size_t count;
     int64_t revision; /* of the draft or voiceprint that was read; 0 if there was none */
-    void *memory;
+    struct bytes memory;
 };
 
 /* What a verification needs. A get fills it with memory for store_voiceprint_free(). */
 struct store_voiceprint {
     struct bytes voiceprint, adaptation; /* the second may be empty */
     char model_id[STORE_NAME_SIZE];
-    int64_t revision; /* new with each enrolment and rebuild */
+    int64_t revision; /* new with each enrolment, rebuild and dropped adaptation */
 };
 
 /* Both wipe what they free, and take a zeroed struct. */
@@ -129,7 +129,7 @@ bool store_get_speaker(struct store_tx *tx, struct speaker_id id, struct store_s
 bool store_list_speakers(struct store_tx *tx, struct speaker_id after, struct store_speaker *out,
                          size_t limit, size_t *count, struct error *err);
 
-/* Once acknowledged, nothing of the speaker but their audit rows is left in any file. */
+/* Once acknowledged, no file holds the key to the speaker's secrets. Their audit rows stay. */
 bool store_erase_speaker(struct store_tx *tx, struct speaker_id id, struct error *err);
 
 /* With no draft, or no such speaker, gives no takes and revision 0. */

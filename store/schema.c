@@ -1,0 +1,115 @@
+#include "store/folder.h"
+#include "store/tx.h"
+
+#include <stdlib.h>
+
+/* Entry N takes the schema from version N to N + 1. Times are Unix milliseconds. */
+static const char *const migrations[] = {
+    "CREATE TABLE key_check (sealed BLOB NOT NULL);"
+
+    "CREATE TABLE tenants ("
+    " name TEXT PRIMARY KEY,"
+    " scratch INTEGER NOT NULL,"
+    " created_ms INTEGER NOT NULL);"
+
+    "CREATE TABLE tokens ("
+    " hash BLOB PRIMARY KEY," /* SHA-256 */
+    " tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE,"
+    " role TEXT NOT NULL,"
+    " in_folder INTEGER NOT NULL," /* the one in the token file */
+    " created_ms INTEGER NOT NULL);"
+
+    /* When SQLite moves rows between pages it can leave stray copies, even with secure_delete. Rows
+     * that are only appended and overwritten at the same size never move, so that is how the
+     * speakers' keys are kept and erased. */
+    "CREATE TABLE speaker_keys (id INTEGER PRIMARY KEY, sealed BLOB NOT NULL);"
+
+    /* A revision of 0 means that there is no voiceprint, or no draft. */
+    "CREATE TABLE speakers ("
+    " id INTEGER PRIMARY KEY,"
+    " tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE,"
+    " name TEXT NOT NULL,"
+    " revision INTEGER NOT NULL DEFAULT 0,"
+    " takes INTEGER NOT NULL DEFAULT 0,"
+    " enrolled_ms INTEGER,"
+    " model_id TEXT,"
+    " draft_revision INTEGER NOT NULL DEFAULT 0,"
+    " draft_takes INTEGER NOT NULL DEFAULT 0,"
+    " draft_ms INTEGER,"
+    " UNIQUE (tenant, name));"
+    "CREATE TRIGGER erase_key AFTER DELETE ON speakers BEGIN"
+    " UPDATE speaker_keys SET sealed = zeroblob(length(sealed)) WHERE id = old.id; END;"
+    "CREATE INDEX drafts_by_age ON speakers (draft_ms) WHERE draft_ms IS NOT NULL;"
+
+    "CREATE TABLE secrets ("
+    " speaker INTEGER NOT NULL REFERENCES speakers ON DELETE CASCADE,"
+    " kind TEXT NOT NULL,"
+    " sealed BLOB NOT NULL,"
+    " PRIMARY KEY (speaker, kind));"
+
+    "CREATE TABLE audit ("
+    " id INTEGER PRIMARY KEY,"
+    " time_ms INTEGER NOT NULL,"
+    " tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE,"
+    " speaker TEXT,"
+    " action TEXT NOT NULL,"
+    " call_id TEXT,"
+    " transport TEXT,"
+    " verdict TEXT,"
+    " reason TEXT,"
+    " model_id TEXT,"
+    " score REAL,"
+    " speech_ms INTEGER NOT NULL);"
+    /* Each tenant's rows stay in order of time, so that a commit appends to few pages. */
+    "CREATE INDEX audit_by_tenant ON audit (tenant)",
+};
+
+enum { VERSION = COUNT(migrations) };
+
+static const struct label check_label = {"", "", "key check"};
+
+static bool check_key(struct db *db, const struct key *key, const char *path, struct error *err)
+{
+    struct bytes nothing = {0};
+    if (!db_run(db, "SELECT sealed FROM key_check", NULL, err))
+        return false;
+    if (!seal_open(&nothing, key, check_label, db_blob(db, 0), err) && err->code == ERROR_CORRUPT)
+        error_set(err, ERROR_PRECONDITION, "%s is not the key that this database was made with",
+                  path);
+    free(nothing.data);
+    return nothing.data != NULL;
+}
+
+static bool add_key_check(struct db *db, const struct key *key, struct error *err)
+{
+    struct bytes sealed = {0};
+    const bool ok = seal(&sealed, key, check_label, (struct bytes){0}, err) &&
+                    db_run(db, "INSERT INTO key_check VALUES (?1)", ARGS(BLOB(sealed)), err);
+    free(sealed.data);
+    return ok;
+}
+
+static bool migrate(struct db *db, int from, const struct key *key, struct error *err)
+{
+    bool ok = db_run(db, "BEGIN", NULL, err);
+    for (int version = from; ok && version < VERSION; version++)
+        ok = db_migrate(db, migrations[version], version + 1, err);
+    ok = ok && (from > 0 || add_key_check(db, key, err)) && db_run(db, "COMMIT", NULL, err);
+    db_rollback(db);
+    return ok;
+}
+
+bool schema_open(struct db *db, struct key *key, const char *key_path, struct error *err)
+{
+    int version = 0;
+    if (!db_version(db, &version, err))
+        return false;
+    if (version < 0 || version > VERSION)
+        return FAIL(
+            err, ERROR_PRECONDITION,
+            "the database has schema version %d, from a newer vivd; this one knows up to %d",
+            version, VERSION);
+    return folder_key(key, key_path, version == 0, err) &&
+           (version == 0 || check_key(db, key, key_path, err)) && db_start_writing(db, err) &&
+           migrate(db, version, key, err);
+}

@@ -1,0 +1,223 @@
+#include "store/db.h"
+
+#include <fcntl.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MAX_STATEMENTS = 64, BUSY_TIMEOUT_MS = 3000 };
+
+struct db {
+    sqlite3 *handle;
+    sqlite3_stmt *current;
+    bool has_row;
+    size_t prepared_count;
+    struct {
+        const char *sql;
+        sqlite3_stmt *statement;
+    } prepared[MAX_STATEMENTS];
+};
+
+static enum error_code code_of(int status)
+{
+    if (status == SQLITE_CONSTRAINT_FOREIGNKEY)
+        return ERROR_NOT_FOUND;
+    if (status == SQLITE_CONSTRAINT_PRIMARYKEY || status == SQLITE_CONSTRAINT_UNIQUE)
+        return ERROR_EXISTS;
+    switch (status & 0xff) {
+    case SQLITE_FULL:
+    case SQLITE_NOMEM:
+        return ERROR_EXHAUSTED;
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+        return ERROR_CORRUPT;
+    case SQLITE_BUSY:
+    case SQLITE_CANTOPEN:
+    case SQLITE_IOERR:
+        return ERROR_UNAVAILABLE;
+    default:
+        return ERROR_INTERNAL;
+    }
+}
+
+static bool check(const struct db *db, int status, struct error *err)
+{
+    return status == SQLITE_OK ||
+           FAIL(err, code_of(status), "database: %s", sqlite3_errmsg(db->handle));
+}
+
+static void end_statement(struct db *db)
+{
+    sqlite3_reset(db->current);
+    db->current = NULL;
+    db->has_row = false;
+}
+
+static bool run_script(struct db *db, const char *script, struct error *err)
+{
+    end_statement(db);
+    return check(db, sqlite3_exec(db->handle, script, NULL, NULL, NULL), err);
+}
+
+bool db_open(struct db **out, const char *path, struct error *err)
+{
+    /* SQLite would make the file readable by all. O_EXCL, since closing a file that SQLite has open
+     * would drop its locks. */
+    const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        close(fd);
+
+    struct db *db = calloc(1, sizeof *db);
+    if (!db)
+        return FAIL_MEMORY(err);
+    const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_EXRESCODE;
+    if (!check(db, sqlite3_open_v2(path, &db->handle, flags, NULL), err)) {
+        db_close(db);
+        return false;
+    }
+    sqlite3_busy_timeout(db->handle, BUSY_TIMEOUT_MS);
+    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    *out = db;
+    return true;
+}
+
+bool db_only_read(struct db *db, struct error *err)
+{
+    /* Every commit empties a reader's cache, so a large one would only hold memory. */
+    return run_script(db, "PRAGMA query_only = ON; PRAGMA cache_size = 64", err);
+}
+
+bool db_start_writing(struct db *db, struct error *err)
+{
+    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    return run_script(db,
+                      "PRAGMA journal_mode = WAL;"
+                      "PRAGMA synchronous = FULL;" /* else a WAL commit can be lost with power */
+                      "PRAGMA secure_delete = ON;"
+                      "PRAGMA temp_store = MEMORY;" /* savepoints would spill pages into /tmp */
+                      "PRAGMA foreign_keys = ON",
+                      err);
+}
+
+void db_close(struct db *db)
+{
+    if (!db)
+        return;
+    for (size_t i = 0; i < db->prepared_count; i++)
+        sqlite3_finalize(db->prepared[i].statement);
+    sqlite3_close(db->handle);
+    free(db);
+}
+
+static bool prepare(struct db *db, const char *sql, struct error *err)
+{
+    for (size_t i = 0; i < db->prepared_count; i++)
+        if (db->prepared[i].sql == sql) {
+            db->current = db->prepared[i].statement;
+            return true;
+        }
+    if (db->prepared_count == MAX_STATEMENTS)
+        return FAIL(err, ERROR_INTERNAL, "database: too many statements");
+    const int status =
+        sqlite3_prepare_v3(db->handle, sql, -1, SQLITE_PREPARE_PERSISTENT, &db->current, NULL);
+    if (!check(db, status, err))
+        return false;
+    db->prepared[db->prepared_count].sql = sql;
+    db->prepared[db->prepared_count++].statement = db->current;
+    return true;
+}
+
+static int bind_value(sqlite3_stmt *statement, int index, const struct db_value *value)
+{
+    switch (value->type) {
+    case DB_INT:
+        return sqlite3_bind_int64(statement, index, value->integer);
+    case DB_REAL:
+        return sqlite3_bind_double(statement, index, value->real);
+    case DB_TEXT:
+        return sqlite3_bind_text(statement, index, value->text, -1, SQLITE_STATIC);
+    case DB_BLOB:
+        return sqlite3_bind_blob64(statement, index, value->blob.data, value->blob.size,
+                                   SQLITE_STATIC);
+    default:
+        return sqlite3_bind_null(statement, index);
+    }
+}
+
+bool db_run(struct db *db, const char *sql, const struct db_value *args, struct error *err)
+{
+    end_statement(db);
+    if (!prepare(db, sql, err))
+        return false;
+    for (int i = 0; args && args[i].type != DB_END; i++)
+        if (!check(db, bind_value(db->current, i + 1, &args[i]), err))
+            return false;
+    return db_next(db, err);
+}
+
+bool db_next(struct db *db, struct error *err)
+{
+    const int status = sqlite3_step(db->current);
+    db->has_row = status == SQLITE_ROW;
+    return db->has_row || status == SQLITE_DONE || check(db, status, err);
+}
+
+bool db_has_row(const struct db *db)
+{
+    return db->has_row;
+}
+
+int64_t db_int(const struct db *db, int column)
+{
+    return sqlite3_column_int64(db->current, column);
+}
+
+const char *db_text(const struct db *db, int column)
+{
+    const unsigned char *text = sqlite3_column_text(db->current, column);
+    return text ? (const char *)text : "";
+}
+
+struct bytes db_blob(const struct db *db, int column)
+{
+    uint8_t *data = (uint8_t *)sqlite3_column_blob(db->current, column);
+    return (struct bytes){data, data ? (size_t)sqlite3_column_bytes(db->current, column) : 0};
+}
+
+int64_t db_changes(const struct db *db)
+{
+    return sqlite3_changes64(db->handle);
+}
+
+void db_rollback(struct db *db)
+{
+    struct error ignored;
+    end_statement(db);
+    if (!sqlite3_get_autocommit(db->handle))
+        db_run(db, "ROLLBACK", NULL, &ignored);
+}
+
+bool db_version(struct db *db, int *version, struct error *err)
+{
+    if (!db_run(db, "PRAGMA user_version", NULL, err))
+        return false;
+    *version = (int)db_int(db, 0);
+    return true;
+}
+
+bool db_migrate(struct db *db, const char *script, int version, struct error *err)
+{
+    char record[64];
+    snprintf(record, sizeof record, "PRAGMA user_version = %d", version);
+    return run_script(db, script, err) && run_script(db, record, err);
+}
+
+/* secure_delete zeroes the newest copy of a page, but the log holds the older ones. */
+bool db_purge(struct db *db, struct error *err)
+{
+    end_statement(db);
+    const int status =
+        sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    return check(db, status, err);
+}
