@@ -9,9 +9,11 @@ AC_PROG_RANLIB
 AC_CANONICAL_HOST
 AM_CONDITIONAL([X86], [test "$host_cpu" = x86_64])
 
-PKG_CHECK_MODULES([DEPS], [libevent libevent_pthreads libnghttp2 libprotobuf-c sqlite3 libcrypto
+PKG_CHECK_MODULES([DEPS], [libevent libnghttp2 libprotobuf-c sqlite3 libcrypto libssl
                            opus sndfile soxr spandsp libconfuse jansson libutf8proc])
 AC_SEARCH_LIBS([csv_parse], [csv], [], [AC_MSG_ERROR([libcsv is missing])])
+AC_SEARCH_LIBS([nghttp2_option_new], [nghttp2])
+AC_CHECK_FUNCS([nghttp2_option_set_stream_reset_rate_limit])
 PKG_CHECK_MODULES([CMOCKA], [cmocka])
 AC_CHECK_PROG([PROTOC], [protoc], [protoc])
 AS_IF([test -z "$PROTOC"], [AC_MSG_ERROR([protoc is missing: install protobuf-compiler and protobuf-c-compiler])])

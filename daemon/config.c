@@ -1,0 +1,166 @@
+#include "daemon/config.h"
+
+#include "base/bytes.h"
+#include "base/text.h"
+#include "call/policy.h"
+
+#include <confuse.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEFAULT_PORT = 7330, MAX_FILE_SIZE = 1 << 20 };
+
+enum kind { KIND_PATH, KIND_NUMBER, KIND_SWITCH, KIND_ADDRESS, KIND_RATE, KIND_SEARCH, KIND_LEVEL };
+
+struct setting {
+    const char *name;
+    size_t offset;
+    enum kind kind;
+    unsigned least, most;
+};
+
+#define FIELD(name) #name, offsetof(struct config, name)
+
+static const struct setting settings[] = {
+    {FIELD(state), .kind = KIND_PATH},
+    {FIELD(key_file), .kind = KIND_PATH},
+    {FIELD(listen), .kind = KIND_ADDRESS},
+    {FIELD(log_level), .kind = KIND_LEVEL},
+    {FIELD(model_set), .kind = KIND_PATH},
+    {FIELD(calibration), .kind = KIND_PATH},
+    {FIELD(dictionary), .kind = KIND_PATH},
+    {FIELD(decoder), .kind = KIND_SEARCH},
+    {FIELD(false_accept_rate), .kind = KIND_RATE},
+    {FIELD(early_verdicts), .kind = KIND_SWITCH},
+    {FIELD(adapt), .kind = KIND_SWITCH},
+    {FIELD(no_input_ms), KIND_NUMBER, 500, 60000},
+    {FIELD(end_silence_ms), KIND_NUMBER, 100, 5000},
+    {FIELD(max_call_ms), KIND_NUMBER, 1000, 60000},
+    {FIELD(stall_ms), KIND_NUMBER, 100, 60000},
+    {FIELD(enrolment_days), KIND_NUMBER, 1, 3650},
+    {FIELD(loops), KIND_NUMBER, 0, 256},
+    {FIELD(workers), KIND_NUMBER, 0, 1024},
+    {FIELD(batch_ms), KIND_NUMBER, 1, 200},
+    {FIELD(max_channels), KIND_NUMBER, 1, 1000000},
+    {FIELD(max_connections), KIND_NUMBER, 1, 1000000},
+    {FIELD(drain_ms), KIND_NUMBER, 0, 600000},
+};
+
+void config_default(struct config *config)
+{
+    *config = (struct config){
+        .listen.v4 = {.sin_family = AF_INET,
+                      .sin_port = htons(DEFAULT_PORT),
+                      .sin_addr.s_addr = htonl(INADDR_LOOPBACK)},
+        .log_level = LEVEL_INFO,
+        .decoder = SEARCH_SEQUENTIAL,
+        .early_verdicts = true,
+        .adapt = true,
+        .stall_ms = 5000,
+        .enrolment_days = 7,
+        .batch_ms = 20,
+        .max_channels = 5000,
+        .max_connections = 10000,
+        .drain_ms = 15000,
+    };
+}
+
+static bool parse_number(unsigned *out, const struct setting *setting, const char *text,
+                         struct error *err)
+{
+    char *end;
+    const long long number = strtoll(text, &end, 10);
+    if (end == text || *end || number < setting->least || number > setting->most)
+        return FAIL(err, ERROR_INVALID, "\"%s\" is not a whole number from %u to %u", text,
+                    setting->least, setting->most);
+    *out = (unsigned)number;
+    return true;
+}
+
+static bool parse(void *out, const struct setting *setting, const char *text, struct error *err)
+{
+    switch (setting->kind) {
+    case KIND_PATH:
+        return snprintf(out, PATH_MAX, "%s", text) < PATH_MAX ||
+               FAIL(err, ERROR_INVALID, "the path is too long");
+    case KIND_NUMBER:
+        return parse_number(out, setting, text, err);
+    case KIND_SWITCH:
+        *(bool *)out = cfg_parse_boolean(text) == cfg_true;
+        return cfg_parse_boolean(text) != CFG_FAIL ||
+               FAIL(err, ERROR_INVALID, "\"%s\" is neither true nor false", text);
+    case KIND_ADDRESS:
+        return address_resolve(out, text, err);
+    case KIND_RATE:
+        return policy_parse_rate(out, text, err);
+    case KIND_SEARCH:
+        return search_parse(out, text, err);
+    case KIND_LEVEL:
+        return log_parse_level(out, text, err);
+    }
+    return FAIL(err, ERROR_INTERNAL, "the setting is of no known kind");
+}
+
+bool config_set(struct config *config, const char *name, const char *value, struct error *err)
+{
+    for (const struct setting *setting = settings; setting < settings + COUNT(settings); setting++)
+        if (!strcmp(setting->name, name))
+            return parse((char *)config + setting->offset, setting, value, err) ||
+                   FAIL_WITHIN(err, "%s", name);
+    return FAIL(err, ERROR_INVALID, "there is no setting named %s", name);
+}
+
+/* libConfuse gives its error callback no context. */
+static _Thread_local struct error syntax_error;
+
+static void on_syntax_error(cfg_t *parser, const char *format, va_list args)
+{
+    (void)parser;
+    vsnprintf(syntax_error.message, sizeof syntax_error.message, format, args);
+}
+
+/* One line at a time, because libConfuse 3.3 counts each comment as three lines. `seen` has the
+ * line on which each setting was made. */
+static bool read_line(struct config *config, const char *line, unsigned number, unsigned *seen,
+                      struct error *err)
+{
+    cfg_opt_t options[COUNT(settings) + 1] = {0};
+    for (size_t i = 0; i < COUNT(settings); i++)
+        options[i] = (cfg_opt_t)CFG_STR(settings[i].name, NULL, CFGF_NODEFAULT);
+    cfg_t *parser = cfg_init(options, CFGF_NOCASE);
+    if (!parser)
+        return FAIL_MEMORY(err);
+    cfg_set_error_function(parser, on_syntax_error);
+    error_set(&syntax_error, ERROR_INVALID, "expected NAME = VALUE");
+    bool ok = cfg_parse_buf(parser, line) == CFG_SUCCESS;
+    if (!ok)
+        *err = syntax_error;
+    bool found = false;
+    for (size_t i = 0; ok && i < COUNT(settings); i++) {
+        const char *name = settings[i].name;
+        if (cfg_size(parser, name) == 0)
+            continue;
+        ok = seen[i] ? FAIL(err, ERROR_INVALID, "%s was already set on line %u", name, seen[i])
+                     : config_set(config, name, cfg_getstr(parser, name), err);
+        seen[i] = number;
+        found = true;
+    }
+    cfg_free(parser);
+    return ok && (found || FAIL(err, ERROR_INVALID, "expected NAME = VALUE, or a # comment"));
+}
+
+bool config_read(struct config *config, const char *path, struct error *err)
+{
+    char *text;
+    if (!text_read(&text, path, MAX_FILE_SIZE, err))
+        return false;
+    unsigned seen[COUNT(settings)] = {0}, number = 0;
+    bool ok = true;
+    for (char *rest = text; ok && rest;) {
+        const char *line = text_trim(strsep(&rest, "\n"));
+        number++;
+        ok = !*line || *line == '#' || read_line(config, line, number, seen, err);
+    }
+    free(text);
+    return ok || FAIL_WITHIN(err, "%s:%u", path, number);
+}

@@ -1,0 +1,35 @@
+/* The operator's settings. etc/vivd.conf describes each. Read-only once the daemon has started. */
+#ifndef DAEMON_CONFIG_H
+#define DAEMON_CONFIG_H
+
+#include "base/log.h"
+#include "daemon/address.h"
+#include "engine/search.h"
+
+#include <limits.h>
+
+/* An empty path, a zero, or an address of no family leaves the choice to whoever reads it. */
+struct config {
+    char state[PATH_MAX], key_file[PATH_MAX];
+    union address listen;
+    enum log_level log_level;
+
+    char model_set[PATH_MAX], calibration[PATH_MAX], dictionary[PATH_MAX];
+    enum search decoder;
+    double false_accept_rate;
+    bool early_verdicts, adapt;
+    unsigned no_input_ms, end_silence_ms, max_call_ms, stall_ms;
+    unsigned enrolment_days;
+
+    unsigned loops, workers, batch_ms, max_channels, max_connections, drain_ms;
+};
+
+void config_default(struct config *config);
+
+/* Applies a file's settings. An error names the line. */
+bool config_read(struct config *config, const char *path, struct error *err);
+
+/* Applies one setting, by its name in the file. */
+bool config_set(struct config *config, const char *name, const char *value, struct error *err);
+
+#endif

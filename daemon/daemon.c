@@ -1,0 +1,147 @@
+#include "daemon/daemon.h"
+
+#include "base/clock.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+
+/* Moving packets takes about as long as scoring them. */
+enum { CORES_PER_LOOP = 2 };
+
+static const char *or_null(const char *path)
+{
+    return *path ? path : NULL;
+}
+
+static bool load_policy(struct daemon *daemon, struct error *err)
+{
+    const struct config *config = daemon->config;
+    struct policy *policy = &daemon->policy;
+    if (!policy_default(policy, daemon->models, err))
+        return false;
+    policy->search = config->decoder;
+    policy->early_verdicts = config->early_verdicts;
+    policy->adapt = config->adapt;
+    if (config->false_accept_rate > 0)
+        policy->false_accept_rate = config->false_accept_rate;
+    if (config->no_input_ms)
+        policy->no_input_ms = config->no_input_ms;
+    if (config->end_silence_ms)
+        policy->end_silence_ms = config->end_silence_ms;
+    if (config->max_call_ms)
+        policy->max_call_ms = config->max_call_ms;
+    return !*config->calibration ||
+           calibration_load(&policy->calibration, config->calibration, err);
+}
+
+static bool start_threads(struct daemon *daemon, struct error *err)
+{
+    const struct config *config = daemon->config;
+    cpu_set_t cpus;
+    const unsigned cores = sched_getaffinity(0, sizeof cpus, &cpus) ? 1 : CPU_COUNT(&cpus);
+    const unsigned loops = config->loops ? config->loops : 1 + (cores - 1) / CORES_PER_LOOP;
+    daemon->worker_count = config->workers ? config->workers : cores;
+    daemon->crew.tick_ms = config->batch_ms;
+    if (!pool_new(&daemon->crew.pools[LANE_CALLS], "vivd-calls", daemon->worker_count, err) ||
+        !pool_new(&daemon->crew.pools[LANE_BULK], "vivd-bulk", daemon->worker_count, err))
+        return false;
+    if (!(daemon->loops = calloc(loops, sizeof *daemon->loops)))
+        return FAIL_MEMORY(err);
+    while (daemon->loop_count < loops)
+        if (!loop_new(&daemon->loops[daemon->loop_count], &daemon->crew, err) ||
+            !loop_start(daemon->loops[daemon->loop_count++], err))
+            return false;
+    return true;
+}
+
+bool daemon_open(struct daemon **out, const struct config *config, struct error *err)
+{
+    struct daemon *daemon = calloc(1, sizeof *daemon);
+    if (!daemon)
+        return FAIL_MEMORY(err);
+    daemon->config = config;
+    daemon->started_ms = clock_monotonic_ms();
+    if (!models_load(&daemon->models, or_null(config->model_set), err) ||
+        !load_policy(daemon, err) ||
+        !lexicon_load(&daemon->lexicon, or_null(config->dictionary), err) ||
+        !store_open(&daemon->crew.store, config->state, or_null(config->key_file), err) ||
+        !start_threads(daemon, err)) {
+        daemon_drain(daemon);
+        daemon_close(daemon);
+        return false;
+    }
+    *out = daemon;
+    return true;
+}
+
+void daemon_drain(struct daemon *daemon)
+{
+    if (!daemon)
+        return;
+    for (unsigned i = 0; i < daemon->loop_count; i++)
+        loop_stop(daemon->loops[i], daemon->config->drain_ms);
+    for (unsigned i = 0; i < daemon->loop_count; i++)
+        loop_join(daemon->loops[i]);
+}
+
+void daemon_close(struct daemon *daemon)
+{
+    if (!daemon)
+        return;
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        pool_free(daemon->crew.pools[lane]);
+    if (daemon->crew.store)
+        store_close(daemon->crew.store);
+    for (unsigned i = 0; i < daemon->loop_count; i++)
+        loop_free(daemon->loops[i]);
+    free(daemon->loops);
+    lexicon_free(daemon->lexicon);
+    models_free(daemon->models);
+    free(daemon);
+}
+
+bool daemon_admit(struct daemon *daemon, struct error *err)
+{
+    const unsigned limit = daemon->config->max_channels;
+    for (unsigned used = atomic_load(&daemon->channels); used < limit;)
+        if (atomic_compare_exchange_weak(&daemon->channels, &used, used + 1))
+            return true;
+    atomic_fetch_add(&daemon->calls_refused, 1);
+    return FAIL(err, ERROR_EXHAUSTED, "all %u channels are in use", limit);
+}
+
+void daemon_release(struct daemon *daemon)
+{
+    atomic_fetch_sub(&daemon->channels, 1);
+}
+
+bool daemon_authenticate(const struct daemon *daemon, const char *token, struct store_grant *out,
+                         struct error *err)
+{
+    struct store_tx *tx = NULL;
+    const bool ok =
+        store_read_begin(&tx, daemon->crew.store, err) && store_get_grant(tx, token, out, err);
+    store_read_end(tx);
+    return ok;
+}
+
+bool daemon_authorise(const struct store_grant *grant, unsigned roles, struct error *err)
+{
+    return roles & 1U << grant->role ||
+           FAIL(err, ERROR_DENIED, "this needs a token with the role %s",
+                roles == MAY_VERIFY  ? "verify"
+                : roles == MAY_ENROL ? "enrol"
+                                     : "admin");
+}
+
+bool daemon_make_uuid(char text[UUID_TEXT_SIZE], struct error *err)
+{
+    uint16_t r[8];
+    if (getrandom(r, sizeof r, 0) != sizeof r)
+        return FAIL(err, ERROR_INTERNAL, "the system gave no random bytes");
+    snprintf(text, UUID_TEXT_SIZE, "%04x%04x-%04x-4%03x-%04x-%04x%04x%04x", r[0], r[1], r[2],
+             r[3] & 0xfff, 0x8000 | (r[4] & 0x3fff), r[5], r[6], r[7]);
+    return true;
+}

@@ -1,0 +1,36 @@
+/* An enrolment on its way to the store: the steps that a take, a finish and an enrolment in one
+ * request share. All zeros is an empty one. No loop may call. */
+#ifndef DAEMON_ENROLLING_H
+#define DAEMON_ENROLLING_H
+
+#include "daemon/mode.h"
+
+struct enrolling {
+    struct store_takes draft; /* takes added since it was read are only borrowed */
+    struct bytes voiceprint;  /* once built */
+};
+
+/* ERROR_EXISTS if the speaker has a voiceprint, and the order doesn't replace it. */
+bool enrolling_check(const struct order *order, struct store_tx *tx, struct error *err);
+
+/* Reads the speaker's unfinished enrolment, which may have no takes. */
+bool enrolling_load(struct enrolling *enrolling, const struct daemon *daemon,
+                    const struct order *order, struct error *err);
+
+/* Adds a take that passed its own checks, and compares it with the others. If one of them has to
+ * go, `outcome` becomes a reject that says which. */
+bool enrolling_add(struct enrolling *enrolling, const struct daemon *daemon, struct samples take,
+                   struct outcome *outcome, struct error *err);
+
+/* Builds a voiceprint from the takes, as they are. */
+bool enrolling_build(struct bytes *voiceprint, const struct daemon *daemon,
+                     const struct store_takes *takes, struct error *err);
+
+/* Stores the voiceprint with its audit row, and notes it in the result. */
+bool enrolling_commit(const struct enrolling *enrolling, const struct daemon *daemon,
+                      const struct order *order, struct store_tx *tx, struct result *result,
+                      struct error *err);
+
+void enrolling_release(struct enrolling *enrolling);
+
+#endif

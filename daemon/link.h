@@ -1,0 +1,46 @@
+/* One accepted TCP connection, with or without TLS, and the protocol spoken on it. Only its loop's
+ * thread may call. A protocol's callbacks never run inside one of these functions.
+ *
+ * This is not a bufferevent, which allocates for every read and takes 4 KB at a time. */
+#ifndef DAEMON_LINK_H
+#define DAEMON_LINK_H
+
+#include "daemon/daemon.h"
+
+#include <openssl/types.h>
+
+struct link;
+
+struct protocol {
+    const char *name;
+    /* Returns the state that the others get, or NULL if out of memory. */
+    void *(*open)(struct link *link, struct daemon *daemon, struct loop *loop);
+    /* After an error from either of these two, the link sends what it has, and closes. */
+    bool (*receive)(void *state, const uint8_t *data, size_t size, struct error *err);
+    /* Optional. Runs before output is written: after `receive`, link_wake() or a wait for room. */
+    bool (*flush)(void *state, struct error *err);
+    /* Optional. The daemon is stopping: finish what is in progress, then close. */
+    void (*drain)(void *state);
+    /* The link is gone. Free the state. */
+    void (*close)(void *state);
+};
+
+/* Takes over the socket, and its place in `daemon->connections`. `tls` may be NULL. */
+void link_open(struct daemon *daemon, struct loop *loop, int fd, SSL_CTX *tls,
+               const struct protocol *protocol);
+
+void link_send(struct link *link, const void *data, size_t size);
+
+/* Whether the peer has left so much unread that no more should be sent. Reading waits too. */
+bool link_is_full(const struct link *link);
+
+void link_wake(struct link *link);
+void link_pause(struct link *link, bool paused);
+
+/* A new link is dropped after a few seconds, unless the protocol says that its peer has begun. */
+void link_establish(struct link *link);
+
+/* Sends what is queued, then closes. No more is received. */
+void link_close(struct link *link);
+
+#endif

@@ -1,0 +1,96 @@
+/* vivd's command line. */
+#include "daemon/server.h"
+#include <config.h>
+
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+enum { EXIT_USAGE = 2 };
+
+static const char usage[] =
+    "Usage: vivd --state DIR [--listen HOST:PORT] [--config FILE]\n"
+    "Verifies callers' voices for telephone switches. It stays in the foreground, logs to\n"
+    "standard error, and on SIGTERM stops once the calls in progress have ended.\n"
+    "\n"
+    "  --state DIR         where the database, the key and the admin token are kept;\n"
+    "                      the first start makes it\n"
+    "  --listen HOST:PORT  where to serve gRPC (default 127.0.0.1:7330); port 0 picks a\n"
+    "                      free one, and DIR/address says which\n"
+    "  --config FILE       settings, as in etc/vivd.conf; the options above override it\n"
+    "  --help, --version\n";
+
+struct arguments {
+    const char *state, *listen, *config;
+};
+
+/* Exits unless there is a daemon to run. */
+static struct arguments read_arguments(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"state", required_argument, NULL, 's'},  {"listen", required_argument, NULL, 'l'},
+        {"config", required_argument, NULL, 'c'}, {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},      {0}};
+    struct arguments arguments = {0};
+    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
+        if (option == 's') {
+            arguments.state = optarg;
+        } else if (option == 'l') {
+            arguments.listen = optarg;
+        } else if (option == 'c') {
+            arguments.config = optarg;
+        } else if (option == '?') {
+            fputs("Try vivd --help.\n", stderr);
+            exit(EXIT_USAGE);
+        } else {
+            fputs(option == 'h' ? usage : PACKAGE_STRING "\n", stdout);
+            exit(EXIT_SUCCESS);
+        }
+    }
+    if (optind < argc) {
+        fprintf(stderr, "vivd: unexpected argument \"%s\"\nTry vivd --help.\n", argv[optind]);
+        exit(EXIT_USAGE);
+    }
+    return arguments;
+}
+
+static bool configure(struct config *config, struct arguments arguments, struct error *err)
+{
+    config_default(config);
+    return (!arguments.config || config_read(config, arguments.config, err)) &&
+           (!arguments.state || config_set(config, "state", arguments.state, err)) &&
+           (!arguments.listen || config_set(config, "listen", arguments.listen, err)) &&
+           (*config->state || FAIL(err, ERROR_INVALID, "name a state folder with --state DIR"));
+}
+
+static void prepare_process(void)
+{
+    umask(S_IRWXG | S_IRWXO);
+    signal(SIGPIPE, SIG_IGN);
+    /* The usual soft limit of 1,024 descriptors is a fraction of one core's calls. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static struct config config;
+    struct error err;
+    if (!configure(&config, read_arguments(argc, argv), &err)) {
+        fprintf(stderr, "vivd: %s\n", err.message);
+        return EXIT_USAGE;
+    }
+    log_set_level(config.log_level);
+    prepare_process();
+    if (!server_run(&config, &err)) {
+        log_error("%s", err.message);
+        return EXIT_FAILURE;
+    }
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,52 @@
+#include "daemon/mode.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool scratch_tenant_name(char name[STORE_NAME_SIZE], const char *search, struct error *err)
+{
+    char uuid[UUID_TEXT_SIZE];
+    if ((*search && !search_parse(&(enum search){0}, search, err)) || !daemon_make_uuid(uuid, err))
+        return false;
+    snprintf(name, STORE_NAME_SIZE, "scratch-%s%s%s", uuid, *search ? "." : "", search);
+    return true;
+}
+
+bool order_init(struct order *order, const struct daemon *daemon, const struct mode *mode,
+                const struct store_grant *grant, const char *speaker, struct error *err)
+{
+    if (!daemon_authorise(grant, mode->roles, err))
+        return false;
+    if (!store_check_name(speaker, err))
+        return FAIL_WITHIN(err, "speaker");
+    *order = (struct order){.mode = mode, .grant = *grant, .policy = daemon->policy};
+    snprintf(order->speaker, sizeof order->speaker, "%s", speaker);
+    const char *search = grant->scratch ? strchr(grant->tenant, '.') : NULL;
+    return !search || search_parse(&order->policy.search, search + 1, err);
+}
+
+bool order_set_rate(struct order *order, const char *rate, struct error *err)
+{
+    double share;
+    return !*rate ||
+           (policy_parse_rate(&share, rate, err) && policy_tighten(&order->policy, share, err));
+}
+
+bool order_set_phrase(struct order *order, const struct daemon *daemon, const char *text,
+                      const struct pronunciation *own, size_t own_count, struct error *err)
+{
+    char *phones;
+    if (snprintf(order->text, sizeof order->text, "%s", text) >= STORE_TEXT_SIZE)
+        return FAIL(err, ERROR_INVALID, "the text is over %d bytes", STORE_TEXT_SIZE - 1);
+    if (!lexicon_transcribe(&phones, daemon->lexicon, text, own, own_count, err))
+        return false;
+    const int size = snprintf(order->phones, sizeof order->phones, "%s", phones);
+    free(phones);
+    return size < ORDER_PHONES_SIZE || FAIL(err, ERROR_INVALID, "the phrase has too many phones");
+}
+
+struct speaker_id order_speaker(const struct order *order)
+{
+    return (struct speaker_id){order->grant.tenant, order->speaker};
+}

@@ -1,0 +1,154 @@
+/* viv.v1.Operations. */
+#include "base/clock.h"
+#include "daemon/rpc_values.h"
+#include <config.h>
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+static_assert(VIV__V1__ROLE__ADMIN == ROLE_ADMIN + 1, "roles match");
+
+static bool get_capacity(struct rpc *rpc, struct error *err)
+{
+    (void)err;
+    static const char *const searches[] = {[SEARCH_SEQUENTIAL] = "sequential",
+                                           [SEARCH_VITERBI] = "viterbi",
+                                           [SEARCH_PAPER] = "paper",
+                                           [SEARCH_BEAM] = "beam"};
+    struct daemon *daemon = rpc->daemon;
+    Viv__V1__Capacity reply = VIV__V1__CAPACITY__INIT;
+    reply.channels_in_use = atomic_load(&daemon->channels);
+    reply.channel_limit = daemon->config->max_channels;
+    reply.workers = daemon->worker_count;
+    reply.calls_served = atomic_load(&daemon->calls_served);
+    reply.calls_refused = atomic_load(&daemon->calls_refused);
+    reply.uptime_seconds = (clock_monotonic_ms() - daemon->started_ms) / 1000;
+    reply.version = PACKAGE_VERSION;
+    reply.model_id = (char *)models_id(daemon->models);
+    reply.decoder = (char *)searches[daemon->policy.search];
+    reply.false_accept_rate = daemon->policy.false_accept_rate;
+    rpc_send(rpc, &reply.base);
+    rpc_finish(rpc, NULL);
+    return true;
+}
+
+static Viv__V1__Token token_message(const char *token, const char *tenant, enum role role)
+{
+    Viv__V1__Token message = VIV__V1__TOKEN__INIT;
+    message.token = (char *)token;
+    message.tenant = (char *)tenant;
+    message.role = (Viv__V1__Role)(role + 1);
+    return message;
+}
+
+static bool create_token(struct rpc *rpc, struct store_tx *tx, struct error *err)
+{
+    const Viv__V1__CreateTokenRequest *request = rpc->request;
+    const char *own = rpc->grant.tenant, *tenant = *request->tenant ? request->tenant : own;
+    if (request->role < VIV__V1__ROLE__VERIFY || request->role > VIV__V1__ROLE__ADMIN)
+        return FAIL(err, ERROR_INVALID, "the role is missing or unknown");
+    if (strcmp(tenant, own) != 0 && strcmp(own, STORE_DEFAULT_TENANT) != 0)
+        return FAIL(err, ERROR_DENIED, "only an admin of \"%s\" may name another tenant",
+                    STORE_DEFAULT_TENANT);
+    const enum role role = (enum role)(request->role - 1);
+    const struct store_audit row = {.speaker.tenant = tenant, .action = "create_token"};
+    char token[STORE_TOKEN_SIZE];
+    if ((!store_add_tenant(tx, tenant, false, err) && err->code != ERROR_EXISTS) ||
+        !store_add_token(tx, tenant, role, token, err) || !store_add_audit(tx, &row, err))
+        return false;
+    const Viv__V1__Token reply = token_message(token, tenant, role);
+    return rpc_reply(rpc, &reply.base, err);
+}
+
+/* ---- Scratch tenants ---- */
+
+/* It is made with the tenant, so that nothing can fail at the end, and may outlive the call. */
+struct erasure {
+    struct job job;
+    struct rpc *waiter; /* or NULL */
+    bool begun;
+    char tenant[STORE_NAME_SIZE];
+};
+
+struct scratch {
+    struct erasure *erasure;
+    char token[STORE_TOKEN_SIZE];
+};
+
+static bool make_scratch(struct rpc *rpc, struct store_tx *tx, struct error *err)
+{
+    const Viv__V1__ScratchTenantRequest *request = rpc->request;
+    const struct store_audit row = {.speaker.tenant = rpc->grant.tenant, .action = "open_scratch"};
+    struct scratch *scratch = rpc->state;
+    struct erasure *erasure = calloc(1, sizeof *erasure);
+    if (!erasure)
+        return FAIL_MEMORY(err);
+    if (!scratch_tenant_name(erasure->tenant, request->decoder, err) ||
+        !store_add_tenant(tx, erasure->tenant, true, err) ||
+        !store_add_token(tx, erasure->tenant, ROLE_ENROL, scratch->token, err) ||
+        !store_add_audit(tx, &row, err)) {
+        free(erasure);
+        return false;
+    }
+    scratch->erasure = erasure;
+    return true;
+}
+
+static bool announce_scratch(struct rpc *rpc, struct error *err)
+{
+    (void)err;
+    const struct scratch *scratch = rpc->state;
+    const Viv__V1__Token reply =
+        token_message(scratch->token, scratch->erasure->tenant, ROLE_ENROL);
+    rpc_send(rpc, &reply.base);
+    return true;
+}
+
+static bool erase(struct job *job, struct store_tx *tx, struct error *err)
+{
+    return store_erase_tenant(tx, OWNER(job, struct erasure, job)->tenant, err);
+}
+
+static void on_erased(struct job *job, const struct error *err)
+{
+    struct erasure *erasure = OWNER(job, struct erasure, job);
+    if (err)
+        log_warning("%s stays until the next start: %s", erasure->tenant, err->message);
+    if (erasure->waiter)
+        rpc_finish(erasure->waiter, err);
+    free(erasure);
+}
+
+static void remove_scratch(struct rpc *rpc, struct rpc *waiter)
+{
+    struct erasure *erasure = ((struct scratch *)rpc->state)->erasure;
+    if (!erasure)
+        return;
+    erasure->waiter = waiter;
+    if (erasure->begun)
+        return;
+    erasure->begun = true;
+    erasure->job = (struct job){.commit = erase, .done = on_erased};
+    loop_submit(rpc->loop, &erasure->job);
+}
+
+static void end_scratch(struct rpc *rpc)
+{
+    remove_scratch(rpc, rpc);
+}
+
+static void release_scratch(struct rpc *rpc)
+{
+    remove_scratch(rpc, NULL);
+}
+
+const struct method operation_methods[] = {
+    {"GetCapacity", &viv__v1__empty__descriptor, MAY_WATCH, .proceed = get_capacity},
+    {"CreateToken", &viv__v1__create_token_request__descriptor, MAY_ADMINISTER,
+     .commit = create_token},
+    {"OpenScratchTenant", &viv__v1__scratch_tenant_request__descriptor, MAY_ADMINISTER,
+     .state_size = sizeof(struct scratch), .commit = make_scratch, .proceed = announce_scratch,
+     .end = end_scratch, .drain = rpc_give_up, .release = release_scratch},
+    {0},
+};

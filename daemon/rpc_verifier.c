@@ -1,0 +1,113 @@
+/* viv.v1.Verifier's calls with audio in their own messages: gRPC as a transport of sessions. */
+#include "daemon/rpc_values.h"
+#include "daemon/session.h"
+
+struct carrier {
+    struct session *session;
+    bool streaming;
+};
+
+static void on_done(void *context, const struct result *result, const struct error *err)
+{
+    struct rpc *rpc = context;
+    struct carrier *carrier = rpc->state;
+    carrier->session = NULL;
+    if (result) {
+        struct rpc_result reply;
+        rpc_write_result(&reply, rpc, result);
+        rpc_send(rpc, carrier->streaming ? &reply.event.base : reply.reply);
+    }
+    rpc_finish(rpc, err);
+}
+
+static void on_drained(void *rpc)
+{
+    rpc_pause(rpc, false);
+}
+
+static bool begin(struct rpc *rpc, const struct order *order, const Viv__V1__AudioFormat *named,
+                  struct error *err)
+{
+    static const struct transport transport = {"grpc", on_done, on_drained};
+    struct carrier *carrier = rpc->state;
+    struct audio_format format;
+    if (!rpc_read_format(&format, named, err) ||
+        !session_open(&carrier->session, rpc->daemon, rpc->loop, order, &transport, rpc, err))
+        return false;
+    session_begin(carrier->session, format);
+    return true;
+}
+
+static void feed(struct rpc *rpc, const ProtobufCBinaryData *audio, size_t count)
+{
+    const struct carrier *carrier = rpc->state;
+    for (size_t i = 0; i < count; i++)
+        session_audio(carrier->session, audio[i].data, audio[i].len);
+    if (!carrier->streaming)
+        session_end(carrier->session);
+    else if (session_is_full(carrier->session))
+        rpc_pause(rpc, true);
+}
+
+static bool verify(struct rpc *rpc, struct error *err)
+{
+    const Viv__V1__VerifyRequest *request = rpc->request;
+    const struct carrier *carrier = rpc->state;
+    struct order order;
+    if (!carrier->session &&
+        (!rpc_read_claim(&order, rpc, request->speaker, request->false_accept_rate, err) ||
+         !begin(rpc, &order, request->format, err)))
+        return false;
+    feed(rpc, request->audio, request->n_audio);
+    return true;
+}
+
+static bool take(struct rpc *rpc, struct error *err)
+{
+    const Viv__V1__TakeRequest *request = rpc->request;
+    const struct carrier *carrier = rpc->state;
+    if (!carrier->session) {
+        struct order order;
+        if (!rpc_read_profile(&order, rpc, request->profile, err))
+            return false;
+        order.finish = request->finish;
+        if (!begin(rpc, &order, request->format, err))
+            return false;
+    }
+    feed(rpc, request->audio, request->n_audio);
+    return true;
+}
+
+static bool stream_verify(struct rpc *rpc, struct error *err)
+{
+    ((struct carrier *)rpc->state)->streaming = true;
+    return verify(rpc, err);
+}
+
+static bool stream_take(struct rpc *rpc, struct error *err)
+{
+    ((struct carrier *)rpc->state)->streaming = true;
+    return take(rpc, err);
+}
+
+static void end(struct rpc *rpc)
+{
+    session_end(((struct carrier *)rpc->state)->session);
+}
+
+static void release(struct rpc *rpc)
+{
+    session_abandon(((struct carrier *)rpc->state)->session);
+}
+
+#define CARRIER .has_audio = true, .state_size = sizeof(struct carrier), .release = release
+
+const struct method verifier_methods[] = {
+    {"Verify", &viv__v1__verify_request__descriptor, MAY_VERIFY, CARRIER, .proceed = verify},
+    {"StreamVerify", &viv__v1__verify_request__descriptor, MAY_VERIFY, CARRIER,
+     .message = stream_verify, .end = end},
+    {"AddTake", &viv__v1__take_request__descriptor, MAY_ENROL, CARRIER, .proceed = take},
+    {"StreamTake", &viv__v1__take_request__descriptor, MAY_ENROL, CARRIER, .message = stream_take,
+     .end = end},
+    {0},
+};

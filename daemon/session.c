@@ -1,0 +1,334 @@
+#include "daemon/session.h"
+
+#include "base/buffer.h"
+#include "base/clock.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FULL_BACKLOG = 16 << 10, /* bytes: two seconds of G.711 */
+    MAX_BACKLOG = 6 << 20,   /* more than the largest request */
+};
+
+/* A backlog is a run of these, each followed by its payload. */
+struct piece {
+    enum { PIECE_AUDIO, PIECE_LOSS, PIECE_SILENCE } kind;
+    uint32_t count, size;
+};
+
+struct session {
+    /* The loop's. */
+    struct daemon *daemon;
+    struct loop *loop;
+    const struct transport *transport;
+    void *context; /* NULL once abandoned */
+    struct buffer backlog;
+    struct task tick;
+    struct resident resident;
+    struct event *timer;
+    int64_t opened_ms, heard_ms;
+    bool begun, ended, ticking, busy, over;
+    struct error failure;
+
+    /* The job's, while `busy`. */
+    struct job job;
+    struct audio_format format;
+    struct buffer batch;
+    bool last_batch, concluded;
+    const char *failure_reason;
+    char id[UUID_TEXT_SIZE];
+    struct attempt attempt;
+    max_align_t mode_state[];
+};
+
+/* ---- On a worker, and the store's thread ---- */
+
+static bool play(struct call *call, const struct buffer *batch, struct error *err)
+{
+    bool ok = true;
+    for (size_t at = 0; ok && at < batch->size && !call_outcome(call);) {
+        struct piece piece;
+        memcpy(&piece, batch->data + at, sizeof piece);
+        const uint8_t *payload = batch->data + at + sizeof piece;
+        at += sizeof piece + piece.size;
+        if (piece.kind == PIECE_AUDIO)
+            ok = call_audio(call, payload, piece.size, err);
+        else if (piece.kind == PIECE_LOSS)
+            ok = call_loss(call, piece.count, piece.size ? payload : NULL, piece.size, err);
+        else
+            ok = call_silence(call, piece.count, err);
+    }
+    return ok;
+}
+
+static struct store_audit audit_row(const struct session *session)
+{
+    return (struct store_audit){.speaker = order_speaker(&session->attempt.order),
+                                .action = session->attempt.order.mode->action,
+                                .call_id = session->id,
+                                .transport = session->transport->name,
+                                .model_id = models_id(session->daemon->models)};
+}
+
+static bool commit_result(struct job *job, struct store_tx *tx, struct error *err)
+{
+    struct session *session = OWNER(job, struct session, job);
+    const struct outcome *outcome = &session->attempt.result.outcome;
+    struct store_audit row = audit_row(session);
+    row.verdict = verdict_name(outcome->verdict);
+    row.reason = reason_name(outcome->reason);
+    row.scored = outcome->scored;
+    row.score = outcome->score;
+    row.speech_ms = outcome->speech_ms;
+    return store_add_audit(tx, &row, err) &&
+           session->attempt.order.mode->commit(&session->attempt, tx, err);
+}
+
+static bool commit_failure(struct job *job, struct store_tx *tx, struct error *err)
+{
+    const struct session *session = OWNER(job, struct session, job);
+    struct store_audit row = audit_row(session);
+    row.verdict = verdict_name(VERDICT_INCONCLUSIVE);
+    row.reason = session->failure_reason;
+    return store_add_audit(tx, &row, err);
+}
+
+static bool work(struct job *job, struct error *err)
+{
+    struct session *session = OWNER(job, struct session, job);
+    struct attempt *attempt = &session->attempt;
+    const struct mode *mode = attempt->order.mode;
+    if ((!attempt->call && !mode->start(attempt, session->format, err)) ||
+        !play(attempt->call, &session->batch, err) ||
+        (session->last_batch && !call_finish(attempt->call, err)))
+        return false;
+    const struct outcome *outcome = call_outcome(attempt->call);
+    if (!outcome)
+        return !session->last_batch || FAIL(err, ERROR_INTERNAL, "the call ended with no outcome");
+    attempt->result.outcome = *outcome;
+    session->concluded = true;
+    job->commit = commit_result;
+    return !mode->conclude || mode->conclude(attempt, err);
+}
+
+/* ---- On the loop ---- */
+
+static void session_free(struct session *session)
+{
+    call_free(session->attempt.call);
+    session->attempt.order.mode->release(session->mode_state);
+    buffer_release(&session->backlog);
+    buffer_release(&session->batch);
+    free(session);
+}
+
+static void conclude(struct session *session, const struct result *result, const struct error *err)
+{
+    event_free(session->timer);
+    loop_leave(&session->resident);
+    daemon_release(session->daemon);
+    if (result)
+        atomic_fetch_add(&session->daemon->calls_served, 1);
+    log_debug("call %s over %s: %s", session->id, session->transport->name,
+              result ? reason_name(result->outcome.reason) : "failed");
+    session->over = true;
+    if (session->context)
+        session->transport->done(session->context, result, err);
+    if (!session->ticking)
+        session_free(session);
+}
+
+static void on_failure_audited(struct job *job, const struct error *err)
+{
+    struct session *session = OWNER(job, struct session, job);
+    /* A scratch tenant may have gone before its calls. */
+    if (err && !session->attempt.order.grant.scratch)
+        log_error("call %s is missing from the audit trail: %s", session->id, err->message);
+    conclude(session, NULL, &session->failure);
+}
+
+static void on_batch_done(struct job *job, const struct error *err);
+
+/* Sends the session's next job, if it has one. */
+static void dispatch(struct session *session)
+{
+    if (session->busy)
+        return;
+    session->busy = true;
+    const enum error_code failure = session->failure.code;
+    if (failure != ERROR_NONE) {
+        if (failure == ERROR_INTERNAL || failure == ERROR_CORRUPT)
+            log_error("call %s: %s", session->id, session->failure.message);
+        session->failure_reason = failure == ERROR_CANCELLED   ? "abandoned"
+                                  : failure == ERROR_NOT_FOUND ? "not_enrolled"
+                                                               : "error";
+        session->job = (struct job){.commit = commit_failure, .done = on_failure_audited};
+    } else {
+        const struct buffer spent = session->batch;
+        session->batch = session->backlog;
+        session->backlog = spent;
+        session->last_batch = session->ended;
+        session->heard_ms = clock_monotonic_ms();
+        session->job.work = work;
+        session->job.done = on_batch_done;
+        session->job.unhurried = session->batch.size < FULL_BACKLOG;
+    }
+    loop_submit(session->loop, &session->job);
+}
+
+static void on_batch_done(struct job *job, const struct error *err)
+{
+    struct session *session = OWNER(job, struct session, job);
+    if (session->concluded && !err) {
+        conclude(session, &session->attempt.result, NULL);
+        return;
+    }
+    session->busy = false;
+    buffer_consume(&session->batch, session->batch.size);
+    if (err)
+        session->failure = *err;
+    const bool full = session_is_full(session);
+    if (full || session->ended || session->failure.code != ERROR_NONE)
+        dispatch(session);
+    if (full && !session_is_full(session) && session->context && session->transport->drained)
+        session->transport->drained(session->context);
+}
+
+static void on_tick(struct task *task)
+{
+    struct session *session = OWNER(task, struct session, tick);
+    session->ticking = false;
+    if (session->over) {
+        session_free(session);
+    } else if (session->backlog.size > 0 && session->busy) {
+        session->ticking = true;
+        loop_at_tick(session->loop, task);
+    } else if (session->backlog.size > 0) {
+        dispatch(session);
+    }
+}
+
+static void add_piece(struct session *session, struct piece piece, const uint8_t *payload)
+{
+    if (session->ended || session->failure.code != ERROR_NONE)
+        return;
+    const size_t size = sizeof piece + piece.size;
+    uint8_t *room =
+        session->backlog.size + size <= MAX_BACKLOG ? buffer_extend(&session->backlog, size) : NULL;
+    if (!room) {
+        session_fail(session, &(struct error){ERROR_EXHAUSTED, "too much audio is waiting"});
+        return;
+    }
+    memcpy(room, &piece, sizeof piece);
+    if (piece.size > 0)
+        memcpy(room + sizeof piece, payload, piece.size);
+    if (session_is_full(session))
+        dispatch(session);
+    if (!session->ticking)
+        loop_at_tick(session->loop, &session->tick);
+    session->ticking = true;
+}
+
+void session_audio(struct session *session, const uint8_t *payload, size_t size)
+{
+    add_piece(session, (struct piece){PIECE_AUDIO, .size = (uint32_t)size}, payload);
+}
+
+void session_loss(struct session *session, size_t count, const uint8_t *next, size_t next_size)
+{
+    add_piece(session, (struct piece){PIECE_LOSS, (uint32_t)count, (uint32_t)next_size}, next);
+}
+
+void session_silence(struct session *session, size_t count)
+{
+    add_piece(session, (struct piece){PIECE_SILENCE, .count = (uint32_t)count}, NULL);
+}
+
+bool session_is_full(const struct session *session)
+{
+    return session->backlog.size >= FULL_BACKLOG;
+}
+
+void session_begin(struct session *session, struct audio_format format)
+{
+    if (session->begun || session->ended || session->failure.code != ERROR_NONE)
+        return;
+    session->begun = true;
+    session->format = format;
+    dispatch(session);
+}
+
+void session_end(struct session *session)
+{
+    session->ended = true;
+    dispatch(session);
+}
+
+void session_fail(struct session *session, const struct error *err)
+{
+    if (session->failure.code == ERROR_NONE)
+        session->failure = *err;
+    dispatch(session);
+}
+
+void session_abandon(struct session *session)
+{
+    if (!session)
+        return;
+    session->context = NULL;
+    session_fail(session, &(struct error){ERROR_CANCELLED, "the call was abandoned"});
+}
+
+/* The call's own timers count audio. This one is for audio that stops, or only trickles. */
+static void on_timer(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct session *session = context;
+    const struct policy *policy = &session->attempt.order.policy;
+    const int64_t now = clock_monotonic_ms(), stall_ms = session->daemon->config->stall_ms;
+    const int64_t longest_ms = 2 * ((int64_t)policy->no_input_ms + policy->max_call_ms) + stall_ms;
+    if (session->backlog.size > 0)
+        session->heard_ms = now;
+    if (now - session->heard_ms >= stall_ms || now - session->opened_ms >= longest_ms)
+        session_end(session);
+    else
+        timer_set(session->timer, session->heard_ms + stall_ms - now);
+}
+
+static void on_stop(struct resident *resident, enum stop_stage stage)
+{
+    if (stage == STOP_NOW)
+        session_fail(OWNER(resident, struct session, resident), &error_stopping);
+}
+
+bool session_open(struct session **out, struct daemon *daemon, struct loop *loop,
+                  const struct order *order, const struct transport *transport, void *context,
+                  struct error *err)
+{
+    struct session *session = calloc(1, sizeof *session + order->mode->state_size);
+    if (!session || !(session->timer = evtimer_new(loop_base(loop), on_timer, session))) {
+        free(session);
+        return FAIL_MEMORY(err);
+    }
+    if (!daemon_make_uuid(session->id, err) || !daemon_admit(daemon, err)) {
+        event_free(session->timer);
+        free(session);
+        return false;
+    }
+    session->daemon = daemon;
+    session->loop = loop;
+    session->transport = transport;
+    session->context = context;
+    session->tick.run = on_tick;
+    session->resident.stop = on_stop;
+    session->format.encoding = ENCODING_ULAW; /* for a call that ends before it begins */
+    session->attempt.daemon = daemon;
+    session->attempt.order = *order;
+    session->attempt.state = session->mode_state;
+    session->opened_ms = session->heard_ms = clock_monotonic_ms();
+    timer_set(session->timer, daemon->config->stall_ms);
+    loop_enter(loop, &session->resident);
+    *out = session;
+    return true;
+}

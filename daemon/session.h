@@ -1,0 +1,47 @@
+/* One call inside the daemon, whatever carries it: an order and audio in, an audited result out.
+ * A session belongs to one loop, and only that loop's thread may call.
+ *
+ * Audio gathers on the loop. At each tick, what has gathered goes to a worker, so a call is with
+ * one worker at a time, and in order. Every session leaves one audit row, however it ends. */
+#ifndef DAEMON_SESSION_H
+#define DAEMON_SESSION_H
+
+#include "daemon/mode.h"
+
+struct session;
+
+/* Callbacks never run inside a session function. */
+struct transport {
+    const char *name; /* in the audit trail */
+    /* The session is over, and must be forgotten. Exactly one of `result` and `err` is NULL. */
+    void (*done)(void *context, const struct result *result, const struct error *err);
+    /* A session that was full has room again. Optional. */
+    void (*drained)(void *context);
+};
+
+/* Takes a channel, and starts the clock. */
+bool session_open(struct session **out, struct daemon *daemon, struct loop *loop,
+                  const struct order *order, const struct transport *transport, void *context,
+                  struct error *err);
+
+/* Names the format, once, before any audio. */
+void session_begin(struct session *session, struct audio_format format);
+
+/* These mirror call_audio(), call_loss() and call_silence(). A failure is reported by `done`. */
+void session_audio(struct session *session, const uint8_t *payload, size_t size);
+void session_loss(struct session *session, size_t count, const uint8_t *next, size_t next_size);
+void session_silence(struct session *session, size_t count);
+
+/* Whether the workers are so far behind that the sender should wait for `drained`. */
+bool session_is_full(const struct session *session);
+
+/* No more audio will come: judges what was heard. */
+void session_end(struct session *session);
+
+/* Ends the call with an error, unless it already has its outcome. `done` follows. */
+void session_fail(struct session *session, const struct error *err);
+
+/* Nobody is left to hear the result, and `done` will not come. Takes NULL. */
+void session_abandon(struct session *session);
+
+#endif
