@@ -106,6 +106,17 @@ char *text_trim(char *text)
     return text;
 }
 
+bool text_alike(const char *a, const char *b)
+{
+    static const char marks[] = " !\"',-.:;?_";
+    for (;; a++, b++) {
+        a += strspn(a, marks);
+        b += strspn(b, marks);
+        if (!*a || tolower((unsigned char)*a) != tolower((unsigned char)*b))
+            return !*a && !*b;
+    }
+}
+
 bool text_number(double *out, const char *text, struct error *err)
 {
     char copy[64], *end = NULL;

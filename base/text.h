@@ -13,6 +13,9 @@ bool text_read(char **out, const char *path, size_t max_bytes, struct error *err
 /* Cuts white space, the no-break space too, from both ends, in place. */
 char *text_trim(char *text);
 
+/* Whether two texts differ only in ASCII case, spacing and punctuation. */
+bool text_alike(const char *a, const char *b);
+
 /* Reads a whole string as a finite number, with a decimal point or comma. */
 bool text_number(double *out, const char *text, struct error *err);
 

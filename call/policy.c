@@ -1,6 +1,5 @@
 #include "call/policy.h"
 
-#include "base/bytes.h"
 #include "base/text.h"
 
 #include <limits.h>
@@ -14,10 +13,9 @@
 #define LEAST_RATE 1e-6
 #define GREATEST_RATE 0.2
 
-static const struct {
-    const char *name;
-    double false_accept_rate;
-} levels[] = {{"low", 0.01}, {"medium", 0.002}, {"high", 0.0005}, {"highest", 0.0001}};
+const struct policy_level policy_levels[] = {
+    {"low", 0.01}, {"medium", 0.002}, {"high", 0.0005}, {"highest", 0.0001}, {0},
+};
 
 bool policy_default(struct policy *out, const struct models *models, struct error *err)
 {
@@ -48,9 +46,9 @@ bool policy_parse_rate(double *rate, const char *text, struct error *err)
     char copy[48];
     const bool fits = snprintf(copy, sizeof copy, "%s", text) < (int)sizeof copy;
     char *word = text_trim(copy);
-    for (size_t i = 0; fits && i < COUNT(levels); i++) {
-        if (!strcasecmp(word, levels[i].name)) {
-            *rate = levels[i].false_accept_rate;
+    for (const struct policy_level *level = policy_levels; fits && level->name; level++) {
+        if (!strcasecmp(word, level->name)) {
+            *rate = level->false_accept_rate;
             return true;
         }
     }

@@ -16,6 +16,12 @@ struct policy {
     unsigned no_input_ms, end_silence_ms, max_call_ms;
 };
 
+/* The named false-accept rates, from the laxest. The list ends with a NULL name. */
+extern const struct policy_level {
+    const char *name;
+    double false_accept_rate;
+} policy_levels[];
+
 /* The shipped defaults, with the model set's own calibration. */
 bool policy_default(struct policy *out, const struct models *models, struct error *err);
 

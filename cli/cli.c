@@ -17,6 +17,11 @@ void cli_blame_usage(struct cli *cli)
     cli->exit_code = EX_USAGE;
 }
 
+bool cli_names_daemon(const struct cli *cli)
+{
+    return cli->state || cli->server || cli->token_file;
+}
+
 static void print_flags(const char *title, const struct flag *flags)
 {
     if (flags && flags->name)
@@ -116,6 +121,8 @@ static bool check_complete(const struct cli *cli, const struct usage *usage, str
     for (const struct flag *flag = usage->flags; flag && flag->name; flag++)
         if (flag->required && !*flag->text)
             return FAIL(err, ERROR_INVALID, "--%s %s is required", flag->name, flag->value);
+    if (cli->command && !cli->state && !cli->server != !cli->token_file)
+        return FAIL(err, ERROR_INVALID, "without --state, --server and --token-file go together");
     return cli->jobs || FAIL(err, ERROR_INVALID, "--jobs must be at least 1");
 }
 
@@ -143,6 +150,14 @@ bool cli_parse(struct cli *cli, const struct usage *usage, struct error *err)
         return true;
     cli_blame_usage(cli);
     return false;
+}
+
+bool cli_parse_client(struct cli *cli, const struct usage *usage, struct error *err)
+{
+    return cli_parse(cli, usage, err) &&
+           (cli_names_daemon(cli) ||
+            FAIL_USAGE(cli, err,
+                       "name the daemon with --state DIR, or with --server and --token-file"));
 }
 
 bool cli_choose(size_t *index, struct cli *cli, const char *what, const char *text,

@@ -56,6 +56,11 @@ struct usage {
 /* Takes the options out of `cli->operands`. On --help it prints the help and exits. */
 bool cli_parse(struct cli *cli, const struct usage *usage, struct error *err);
 
+/* The same, for a command that cannot do without the daemon. */
+bool cli_parse_client(struct cli *cli, const struct usage *usage, struct error *err);
+
+bool cli_names_daemon(const struct cli *cli);
+
 /* Finds `text` among `names`, in any case. A miss is a usage error that lists them. */
 bool cli_choose(size_t *index, struct cli *cli, const char *what, const char *text,
                 const char *const *names, size_t count, struct error *err);

@@ -4,6 +4,12 @@
 
 #include "cli/cli.h"
 
+bool command_calibrate(struct cli *cli, struct error *err);
+bool command_enroll(struct cli *cli, struct error *err);
+bool command_eval(struct cli *cli, struct error *err);
 bool command_phones(struct cli *cli, struct error *err);
+bool command_speakers(struct cli *cli, struct error *err);
+bool command_status(struct cli *cli, struct error *err);
+bool command_verify(struct cli *cli, struct error *err);
 
 #endif

@@ -15,6 +15,10 @@ static const struct command {
     bool (*run)(struct cli *cli, struct error *err);
     const char *summary;
 } commands[] = {
+    {"enroll", command_enroll, "enrol a speaker from recordings of a pass-phrase"},
+    {"verify", command_verify, "check a recording against a speaker's voiceprint"},
+    {"speakers", command_speakers, "list, show or delete speakers, or undo adaptation"},
+    {"status", command_status, "show the daemon's load and settings"},
     {"phones", command_phones, "show how a phrase's text will be pronounced"},
 };
 

@@ -18,6 +18,23 @@ bool output_json(json_t *value, struct error *err)
     return true;
 }
 
+bool output_fields(json_t *object, bool json, struct error *err)
+{
+    if (json || !object)
+        return output_json(object, err);
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+        const json_t *value = json_object_iter_value(at);
+        printf("%-19s", json_object_iter_key(at));
+        if (json_is_string(value))
+            output_plain(stdout, json_string_value(value));
+        else if (!json_is_null(value))
+            json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(7));
+        putchar('\n');
+    }
+    json_decref(object);
+    return true;
+}
+
 json_t *output_string(const char *text)
 {
     char *copy = strdup(text);

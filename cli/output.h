@@ -11,6 +11,9 @@
  */
 bool output_json(json_t *value, struct error *err);
 
+/* The same for an object of plain values, but as "name  value" lines unless `json` is set. */
+bool output_fields(json_t *object, bool json, struct error *err);
+
 /* A JSON string from any bytes, such as a path: what isn't UTF-8 becomes "?". */
 json_t *output_string(const char *text);
 

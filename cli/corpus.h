@@ -1,0 +1,58 @@
+/* A corpus: a folder with enroll.tsv and trials.tsv. Immutable once read, and shared by threads. */
+#ifndef CLI_CORPUS_H
+#define CLI_CORPUS_H
+
+#include "base/table.h"
+
+enum kind {
+    KIND_UNLABELLED,
+    KIND_TARGET,
+    KIND_IMPOSTOR,
+    KIND_WRONG_TEXT,
+    KIND_NEAR_MISS,
+    KIND_REPLAY,
+    KIND_BORROWED_WORDS,
+    KIND_NONSPEECH,
+    KIND_COUNT,
+};
+
+/* "wrong-text", or "" for no label. */
+const char *kind_name(enum kind kind);
+/* Takes "Wrong text" too. Anything unknown is KIND_UNLABELLED. */
+enum kind kind_parse(const char *text);
+
+/* The columns of both lists. */
+enum { CORPUS_VOICEPRINT, CORPUS_AUDIO, CORPUS_TEXT, CORPUS_TRANSCRIPT, CORPUS_KIND };
+
+/* The rows of a list that have one cell in common, in the list's order. */
+struct group {
+    const char *name;
+    const size_t *rows;
+    size_t count;
+};
+
+struct groups {
+    struct group *items; /* by name */
+    size_t count;
+    size_t *rows;
+};
+
+struct trial {
+    size_t voiceprint; /* index into `voiceprints` */
+    enum kind kind;
+};
+
+struct corpus {
+    struct table *takes, *trials;
+    struct groups voiceprints; /* rows of `takes` */
+    struct groups recordings;  /* rows of `trials`, by audio file */
+    struct trial *labels;      /* one for each row of `trials` */
+    size_t trial_count;
+    size_t unknown_kinds; /* trials whose kind is given but means nothing here */
+};
+
+/* Release it with corpus_free(), also after a failure. */
+bool corpus_read(struct corpus *out, const char *folder, struct error *err);
+void corpus_free(struct corpus *corpus);
+
+#endif

@@ -1,0 +1,132 @@
+/* viv enroll: makes a voiceprint from recordings of a pass-phrase. */
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/output.h"
+#include "cli/phrase.h"
+
+#include <stdint.h>
+
+struct options {
+    const char *text, *side;
+    bool replace;
+    struct pronunciations own;
+};
+
+static bool read_takes(struct takes *takes, struct cli *cli, const char *side, struct error *err)
+{
+    const size_t count = cli->operands.count - 1;
+    if (count < ENROLMENT_MIN_TAKES || count > ENROLMENT_MAX_TAKES)
+        return FAIL_USAGE(cli, err, "enrolment takes %d to %d recordings, not %zu",
+                          ENROLMENT_MIN_TAKES, ENROLMENT_MAX_TAKES, count);
+    struct line line;
+    bool ok = line_plain(&line, cli, side, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        struct recording *take = &takes->items[takes->count++];
+        ok = line_send_file(&take->payloads, &line, cli->operands.items[1 + i], err) &&
+             recording_wrap(take, err);
+    }
+    return ok;
+}
+
+static bool send_takes(const void **reply, struct client *client, char *speaker,
+                       const struct options *options, struct takes *takes, struct error *err)
+{
+    Viv__V1__Pronunciation words[FLAG_MAX_REPEATS], *pointers[FLAG_MAX_REPEATS];
+    for (size_t i = 0; i < options->own.given.count; i++) {
+        viv__v1__pronunciation__init(&words[i]);
+        words[i].word = (char *)options->own.items[i].word;
+        words[i].phones = (char *)options->own.items[i].phones;
+        pointers[i] = &words[i];
+    }
+    Viv__V1__Profile profile = VIV__V1__PROFILE__INIT;
+    profile.speaker = speaker;
+    profile.text = (char *)options->text;
+    profile.pronunciations = pointers;
+    profile.n_pronunciations = options->own.given.count;
+    profile.replace = options->replace;
+    const Viv__V1__EnrollRequest request = message_enroll(&profile, takes);
+    if (client_call(reply, client, "Verifier/Enroll", &request.base,
+                    &viv__v1__enrolment__descriptor, err))
+        return true;
+    if (err->code == ERROR_EXISTS)
+        error_set(err, ERROR_EXISTS, "\"%s\" is enrolled already: add --replace to enrol again",
+                  speaker);
+    return false;
+}
+
+/* Takes count from 1, and so do the files, which follow the speaker. */
+static const char *take_file(const struct cli *cli, unsigned take)
+{
+    return take && take < cli->operands.count ? cli->operands.items[take] : NULL;
+}
+
+static bool print_refusal(struct cli *cli, const struct outcome *outcome, struct error *err)
+{
+    const char *file = take_file(cli, outcome->take), *other = take_file(cli, outcome->other_take);
+    cli->exit_code = outcome->verdict == VERDICT_REJECT ? EXIT_REJECT : EXIT_INCONCLUSIVE;
+    if (cli->json)
+        return output_json(json_pack("{s:b, s:s, s:i, s:o?, s:o*}", "enrolled", false, "reason",
+                                     reason_name(outcome->reason), "take", outcome->take, "file",
+                                     file ? output_string(file) : NULL, "copy_of",
+                                     other ? output_string(other) : NULL),
+                           err);
+    printf("not enrolled: take %u (", outcome->take);
+    output_plain(stdout, file ? file : "?");
+    printf(") was refused: %s", reason_name(outcome->reason));
+    if (other)
+        printf(" of take %u", outcome->other_take);
+    putchar('\n');
+    return true;
+}
+
+static bool print_enrolment(struct cli *cli, const Viv__V1__Enrolment *enrolment, struct error *err)
+{
+    if (!enrolment->speaker) {
+        const struct outcome outcome = message_outcome(enrolment->outcome);
+        return print_refusal(cli, &outcome, err);
+    }
+    if (cli->json)
+        return output_json(
+            json_pack("{s:b, s:o}", "enrolled", true, "speaker", speaker_json(enrolment->speaker)),
+            err);
+    fputs("enrolled ", stdout);
+    output_plain(stdout, enrolment->speaker->id);
+    printf(" from %u takes\n", enrolment->speaker->takes);
+    return true;
+}
+
+bool command_enroll(struct cli *cli, struct error *err)
+{
+    struct options options = {.text = ""};
+    const struct flag flags[] = {
+        {"text", "WORDS",
+         "the pass-phrase, if it is in English; leave it out for any other language",
+         .text = &options.text},
+        pronunciations_flag(&options.own),
+        {"replace", NULL, "enrol over the speaker's present voiceprint", .on = &options.replace},
+        line_side_flag(&options.side),
+        {0},
+    };
+    const struct usage usage = {
+        "enroll SPEAKER FILE FILE FILE [FILE [FILE]] [OPTION]...",
+        "Enrols SPEAKER from three to five separate recordings of one pass-phrase.\n"
+        "If a take is refused, it says which and why, and nothing is stored.",
+        "Exits with 0 if enrolled, 1 if a take is wrong or a copy, 2 if one is too poor,\n"
+        "and 64 or more for errors.\n\n"
+        "Example: viv --state /var/lib/vivd enroll 1042 take?.wav --text 'open sesame'",
+        flags,
+        1,
+        SIZE_MAX};
+    struct takes takes = {0};
+    struct client *client = NULL;
+    const void *reply = NULL;
+    const bool ok = cli_parse_client(cli, &usage, err) &&
+                    pronunciations_split(&options.own, cli, err) &&
+                    read_takes(&takes, cli, options.side, err) && client_open(&client, cli, err) &&
+                    send_takes(&reply, client, cli->operands.items[0], &options, &takes, err) &&
+                    print_enrolment(cli, reply, err);
+    client_free(client);
+    takes_free(&takes);
+    return ok;
+}

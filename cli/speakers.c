@@ -1,0 +1,106 @@
+/* viv speakers: lists, shows and deletes speakers, and undoes their adaptation. */
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/output.h"
+
+#include <string.h>
+
+enum action { ACTION_LIST, ACTION_SHOW, ACTION_DELETE, ACTION_UNDO_ADAPTATION };
+
+enum { SPEAKERS_PER_PAGE = 500, ID_WIDTH = 24 };
+
+static bool print_row(const struct cli *cli, const Viv__V1__Speaker *speaker, bool first,
+                      struct error *err)
+{
+    json_t *fields = speaker_json(speaker);
+    if (!fields)
+        return FAIL_MEMORY(err);
+    if (cli->json) {
+        fputs(first ? "" : ", ", stdout);
+        json_dumpf(fields, stdout, 0);
+    } else {
+        const char *enrolled = json_string_value(json_object_get(fields, "enrolled_at"));
+        output_plain(stdout, speaker->id);
+        printf("%*s", strlen(speaker->id) < ID_WIDTH ? ID_WIDTH - (int)strlen(speaker->id) : 0, "");
+        printf(" %5u  %-10.10s  %-7s  ", speaker->takes, enrolled ? enrolled : "not yet",
+               speaker->adapted ? "yes" : "no");
+        output_plain(stdout, speaker->text);
+        putchar('\n');
+    }
+    json_decref(fields);
+    return true;
+}
+
+/* Page by page, so that memory doesn't grow with the tenant. */
+static bool list(const struct cli *cli, struct client *client, struct error *err)
+{
+    Viv__V1__ListSpeakersRequest request = VIV__V1__LIST_SPEAKERS_REQUEST__INIT;
+    request.page_size = SPEAKERS_PER_PAGE;
+    size_t count = 0;
+    do {
+        const bool first_page = !*request.page_token;
+        const void *reply = NULL;
+        if (!client_call(&reply, client, "Speakers/ListSpeakers", &request.base,
+                         &viv__v1__speaker_page__descriptor, err))
+            return false;
+        if (first_page)
+            fputs(cli->json ? "{\"speakers\": ["
+                            : "speaker                  takes  enrolled    adapted  text\n",
+                  stdout);
+        const Viv__V1__SpeakerPage *page = reply;
+        for (size_t i = 0; i < page->n_speakers; i++)
+            if (!print_row(cli, page->speakers[i], !count++, err))
+                return false;
+        request.page_token = page->next_page_token;
+    } while (*request.page_token);
+    if (cli->json)
+        puts("]}");
+    return true;
+}
+
+static bool act_on_one(const struct cli *cli, struct client *client, enum action action,
+                       struct error *err)
+{
+    Viv__V1__SpeakerRef request = VIV__V1__SPEAKER_REF__INIT;
+    request.speaker = cli->operands.items[1];
+    const void *reply = NULL;
+    if (action == ACTION_DELETE)
+        return client_call(&reply, client, "Speakers/DeleteSpeaker", &request.base,
+                           &viv__v1__empty__descriptor, err) &&
+               output_fields(json_pack("{s:s}", "deleted", request.speaker), cli->json, err);
+    const char *method = action == ACTION_SHOW ? "Speakers/GetSpeaker" : "Speakers/ResetAdaptation";
+    return client_call(&reply, client, method, &request.base, &viv__v1__speaker__descriptor, err) &&
+           output_fields(speaker_json(reply), cli->json, err);
+}
+
+bool command_speakers(struct cli *cli, struct error *err)
+{
+    static const char *const actions[] = {"list", "show", "delete", "undo-adaptation"};
+    const struct usage usage = {
+        "speakers [ACTION [SPEAKER]] [OPTION]...",
+        "Looks after the speakers of the token's tenant.\n\n"
+        "Actions:\n"
+        "  list                     list them all (the default)\n"
+        "  show SPEAKER             show one\n"
+        "  delete SPEAKER           erase the profile, voiceprint and enrolment audio\n"
+        "  undo-adaptation SPEAKER  return the voiceprint to what was enrolled",
+        "Example: viv --state /var/lib/vivd speakers show 1042",
+        NULL,
+        0,
+        2};
+    size_t action = ACTION_LIST;
+    if (!cli_parse_client(cli, &usage, err) ||
+        (cli->operands.count && !cli_choose(&action, cli, "the action", cli->operands.items[0],
+                                            actions, COUNT(actions), err)))
+        return false;
+    if ((action != ACTION_LIST) != (cli->operands.count == 2))
+        return FAIL_USAGE(cli, err, "%s takes %s speaker", actions[action],
+                          action == ACTION_LIST ? "no" : "one");
+    struct client *client = NULL;
+    const bool ok = client_open(&client, cli, err) &&
+                    (action == ACTION_LIST ? list(cli, client, err)
+                                           : act_on_one(cli, client, (enum action)action, err));
+    client_free(client);
+    return ok;
+}

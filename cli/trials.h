@@ -1,0 +1,55 @@
+/* Running a corpus: its voiceprints are enrolled, then each trial is a call of its own. */
+#ifndef CLI_TRIALS_H
+#define CLI_TRIALS_H
+
+#include "call/enrolment.h"
+#include "cli/corpus.h"
+#include "cli/line.h"
+
+enum mode { MODE_PHRASE };
+
+/* As typed, with NULL or zero for the default. */
+struct trial_options {
+    const char *mode, *decoder, *models, *calibration, *false_accept, *dictionary;
+    const char *side, *codec, *loss;
+    double bitrate;
+    unsigned seed;
+    bool no_early, code_takes;
+};
+
+/* Writes the options as flags, and then the flag that ends a list. */
+enum { TRIAL_FLAG_COUNT = 13 + 1 };
+void trial_flags(struct flag flags[TRIAL_FLAG_COUNT], struct trial_options *options);
+
+struct trials {
+    const struct cli *cli;
+    const struct trial_options *options;
+    enum mode mode;
+    struct line take_line, trial_line;
+    struct corpus corpus;
+    struct outcome *outcomes; /* one for each trial, in the list's order */
+};
+
+/* Checks the options and reads the lists. Release `out` with trials_free(), also after a failure.
+ */
+bool trials_prepare(struct trials *out, struct cli *cli, const struct trial_options *options,
+                    const char *folder, struct error *err);
+void trials_free(struct trials *trials);
+
+/* Fills `outcomes`: through the daemon if the command line names one, else in this process. */
+bool trials_run(struct trials *trials, struct error *err);
+
+/* The rest is for the two ways to run. */
+bool trials_run_here(struct trials *trials, struct error *err);
+bool trials_run_in_daemon(struct trials *trials, struct error *err);
+
+/* The audio of a row of the corpus's `takes` or `trials`. Free `out` also after a failure. */
+bool trials_send_take(struct payloads *out, const struct trials *trials, size_t row,
+                      struct error *err);
+bool trials_send_trial(struct payloads *out, const struct trials *trials, size_t row,
+                       struct error *err);
+
+/* The row of `takes` that gives a voiceprint's phrase: the first with a text, or else the first. */
+size_t trials_phrase_row(const struct trials *trials, const struct group *voiceprint);
+
+#endif

@@ -1,0 +1,155 @@
+/* Runs a corpus in this process, on the daemon's own call path. The work is shared out by audio
+ * file, so each is read once and a thread holds one at a time. */
+#include "call/call.h"
+#include "cli/parallel.h"
+#include "cli/progress.h"
+#include "cli/trials.h"
+#include "engine/lexicon.h"
+
+#include <stdlib.h>
+
+struct run {
+    struct trials *trials;
+    struct models *models;
+    struct lexicon *lexicon; /* NULL if no take has a text */
+    struct policy policy;
+    struct claim *claims; /* one for each voiceprint */
+    struct progress progress;
+};
+
+static bool choose_policy(struct run *run, struct error *err)
+{
+    const struct trial_options *options = run->trials->options;
+    struct policy *policy = &run->policy;
+    if (!policy_default(policy, run->models, err))
+        return false;
+    policy->early_verdicts = policy->early_verdicts && !options->no_early;
+    return (!options->decoder || search_parse(&policy->search, options->decoder, err)) &&
+           (!options->calibration ||
+            calibration_load(&policy->calibration, options->calibration, err)) &&
+           (!options->false_accept ||
+            policy_parse_rate(&policy->false_accept_rate, options->false_accept, err));
+}
+
+static bool load_lexicon(struct run *run, struct error *err)
+{
+    const struct table *takes = run->trials->corpus.takes;
+    for (size_t row = 0; row < table_rows(takes); row++)
+        if (*table_cell(takes, row, CORPUS_TEXT))
+            return lexicon_load(&run->lexicon, run->trials->options->dictionary, err);
+    return true;
+}
+
+static bool read_takes(struct enrolment *out, const struct trials *trials,
+                       const struct group *voiceprint, struct error *err)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < voiceprint->count; i++) {
+        struct payloads payloads;
+        ok = trials_send_take(&payloads, trials, voiceprint->rows[i], err) &&
+             payloads_decode(&out->takes[out->take_count++], &payloads, err);
+        payloads_free(&payloads);
+    }
+    return ok;
+}
+
+static bool enrol(void *context, size_t index, unsigned thread, struct error *err)
+{
+    (void)thread;
+    struct run *run = context;
+    const struct corpus *corpus = &run->trials->corpus;
+    const struct group *voiceprint = &corpus->voiceprints.items[index];
+    const size_t row = trials_phrase_row(run->trials, voiceprint);
+    const char *text = table_cell(corpus->takes, row, CORPUS_TEXT);
+    struct enrolment enrolment = {0};
+    char *phones = NULL;
+    bool ok = read_takes(&enrolment, run->trials, voiceprint, err);
+    if (ok) {
+        ok = !*text || lexicon_transcribe(&phones, run->lexicon, text, NULL, 0, err);
+        enrolment.phones = phones ? phones : "";
+        ok =
+            (ok && enrolment_build(&run->claims[index].voiceprint, run->models, &enrolment, err)) ||
+            FAIL_AT_ROW(corpus->takes, row, err);
+    }
+    for (size_t i = 0; i < enrolment.take_count; i++)
+        free(enrolment.takes[i].data);
+    free(phones);
+    progress_step(&run->progress, 1);
+    return ok;
+}
+
+/* A run of lost packets is reported when the next one arrives, as a jitter buffer would. */
+static bool feed(struct call *call, const struct payloads *payloads, struct error *err)
+{
+    size_t lost = 0;
+    for (size_t i = 0; i < payloads->count && !call_outcome(call); i++) {
+        const struct bytes packet = payloads->items[i];
+        if (!packet.data) {
+            lost += LINE_PACKET_SAMPLES;
+            continue;
+        }
+        if ((lost && !call_loss(call, lost, packet.data, packet.size, err)) ||
+            !call_audio(call, packet.data, packet.size, err))
+            return false;
+        lost = 0;
+    }
+    return call_finish(call, err);
+}
+
+static bool verify(struct run *run, size_t row, const struct payloads *payloads, struct error *err)
+{
+    const struct corpus *corpus = &run->trials->corpus;
+    const struct claim *claim = &run->claims[corpus->labels[row].voiceprint];
+    struct call *call = NULL;
+    const bool ok = call_verify(&call, run->models, &run->policy, payloads->format, claim, err) &&
+                    feed(call, payloads, err);
+    if (ok)
+        run->trials->outcomes[row] = *call_outcome(call);
+    if (call)
+        call_free(call);
+    progress_step(&run->progress, 1);
+    return ok || FAIL_AT_ROW(corpus->trials, row, err);
+}
+
+static bool try_recording(void *context, size_t index, unsigned thread, struct error *err)
+{
+    (void)thread;
+    struct run *run = context;
+    const struct group *recording = &run->trials->corpus.recordings.items[index];
+    struct payloads payloads;
+    bool ok = trials_send_trial(&payloads, run->trials, recording->rows[0], err);
+    for (size_t i = 0; ok && i < recording->count; i++)
+        ok = verify(run, recording->rows[i], &payloads, err);
+    payloads_free(&payloads);
+    return ok;
+}
+
+static bool run_stage(struct run *run, const char *label, size_t steps, size_t rounds,
+                      parallel_round *round, struct error *err)
+{
+    progress_start(&run->progress, run->trials->cli, label, steps);
+    const bool ok = parallel_for(rounds, run->trials->cli->jobs, round, run, err);
+    progress_end(&run->progress);
+    return ok;
+}
+
+bool trials_run_here(struct trials *trials, struct error *err)
+{
+    const struct corpus *corpus = &trials->corpus;
+    const size_t voiceprints = corpus->voiceprints.count;
+    struct run run = {.trials = trials, .claims = calloc(voiceprints, sizeof *run.claims)};
+    if (!run.claims)
+        return FAIL_MEMORY(err);
+    const bool ok = models_load(&run.models, trials->options->models, err) &&
+                    choose_policy(&run, err) && load_lexicon(&run, err) &&
+                    run_stage(&run, "enrolling", voiceprints, voiceprints, enrol, err) &&
+                    run_stage(&run, "verifying", corpus->trial_count, corpus->recordings.count,
+                              try_recording, err);
+    for (size_t i = 0; i < voiceprints; i++)
+        free(run.claims[i].voiceprint.data);
+    free(run.claims);
+    lexicon_free(run.lexicon);
+    if (run.models)
+        models_free(run.models);
+    return ok;
+}
