@@ -15,6 +15,7 @@ AC_SEARCH_LIBS([csv_parse], [csv], [], [AC_MSG_ERROR([libcsv is missing])])
 AC_SEARCH_LIBS([nghttp2_option_new], [nghttp2])
 AC_CHECK_FUNCS([nghttp2_option_set_stream_reset_rate_limit])
 PKG_CHECK_MODULES([CMOCKA], [cmocka])
+AC_SEARCH_LIBS([wslay_event_recv], [wslay], [], [AC_MSG_ERROR([wslay is missing: install libwslay-dev])])
 AC_CHECK_PROG([PROTOC], [protoc], [protoc])
 AS_IF([test -z "$PROTOC"], [AC_MSG_ERROR([protoc is missing: install protobuf-compiler and protobuf-c-compiler])])
 
