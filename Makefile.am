@@ -1,6 +1,7 @@
 # Each folder lists its own sources and tests in local.am.
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(builddir) $(DEPS_CFLAGS)
-AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+# `make WERROR=-Werror` makes warnings errors.
+AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
 LDADD = libviv.a $(KERNEL_LIBS) $(DEPS_LIBS) $(CMOCKA_LIBS) -lm
@@ -14,7 +15,7 @@ check_PROGRAMS =
 TESTS = $(check_PROGRAMS)
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = bootstrap tests/scratch.h tests/testing.h tests/voices
+EXTRA_DIST = bootstrap pyproject.toml tests/scratch.h tests/testing.h tests/voices
 
 include base/local.am
 include codecs/local.am
@@ -28,3 +29,7 @@ include daemon/local.am
 include cli/local.am
 include bench/local.am
 include tests/local.am
+
+.PHONY: tidy-flags
+tidy-flags: $(BUILT_SOURCES)
+	@echo $(DEFS) $(AM_CPPFLAGS) -std=c11
