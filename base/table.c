@@ -34,6 +34,7 @@ struct pass {
     uint32_t line;       /* that is being read */
     struct row row;      /* that is being read */
     bool filled, failed; /* the row has a cell that isn't empty; `err` is set */
+    bool ended;          /* past the last line, where only a quote can hold a cell open */
     size_t most_found;   /* columns that the row most like a header had */
     const char *missing; /* the first required column that it lacked */
     struct error *err;
@@ -62,8 +63,8 @@ static void read_value(struct pass *pass, const char *text)
     if (pass->place > pass->width)
         refuse(pass, "no column heading stands above", text);
     /* An unclosed quote would otherwise swallow the cells after it. */
-    else if (strchr(text, pass->separator) && strpbrk(text, "\t\n"))
-        refuse(pass, "a quote is not closed in the cell that starts", text);
+    else if (pass->ended || (strchr(text, pass->separator) && strpbrk(text, "\t\n")))
+        refuse(pass, "a quote is not closed, or holds a tab, in the cell that starts", text);
     pass->filled = true;
     for (size_t i = 0; i < pass->column_count; i++) {
         if (pass->table->place[i] == pass->place) {
@@ -142,6 +143,12 @@ static int is_space(unsigned char c)
     return c == ' ';
 }
 
+static void feed(struct pass *pass, struct csv_parser *parser, const char *text, size_t size)
+{
+    if (csv_parse(parser, text, size, on_cell, on_row, pass) != size)
+        pass->failed = !FAIL_MEMORY(pass->err);
+}
+
 /* Succeeds with `pass->width` zero if this separator shows no header. */
 static bool run_pass(struct pass *pass, const char *text)
 {
@@ -150,13 +157,15 @@ static bool run_pass(struct pass *pass, const char *text)
     csv_set_delim(&parser, (unsigned char)pass->separator);
     csv_set_space_func(&parser, is_space);
     pass->line = 1;
+    pass->ended = false;
     while (*text && !pass->failed && (pass->width || pass->line <= MAX_TITLE_LINES)) {
         size_t size = strcspn(text, "\n");
         size += text[size] == '\n';
-        if (csv_parse(&parser, text, size, on_cell, on_row, pass) != size)
-            pass->failed = !FAIL_MEMORY(pass->err);
+        feed(pass, &parser, text, size);
         text += size;
     }
+    feed(pass, &parser, "\n", 1);
+    pass->ended = true;
     csv_fini(&parser, on_cell, on_row, pass);
     csv_free(&parser);
     return !pass->failed;

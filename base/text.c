@@ -106,12 +106,20 @@ char *text_trim(char *text)
     return text;
 }
 
+static const char *skip_marks(const char *text)
+{
+    for (;; text += strlen(NO_BREAK_SPACE)) {
+        text += strspn(text, " !\"',-.:;?_");
+        if (strncmp(text, NO_BREAK_SPACE, 2) != 0)
+            return text;
+    }
+}
+
 bool text_alike(const char *a, const char *b)
 {
-    static const char marks[] = " !\"',-.:;?_";
     for (;; a++, b++) {
-        a += strspn(a, marks);
-        b += strspn(b, marks);
+        a = skip_marks(a);
+        b = skip_marks(b);
         if (!*a || tolower((unsigned char)*a) != tolower((unsigned char)*b))
             return !*a && !*b;
     }

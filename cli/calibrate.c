@@ -38,7 +38,10 @@ static bool add_results(struct pool *pool, const char *path, struct error *err)
     enum { KIND, EVIDENCE };
     static const struct table_column columns[] = {{"kind", true}, {"evidence", true}};
     struct table *table = NULL;
-    bool ok = table_read(&table, path, columns, COUNT(columns), err);
+    if (!table_read(&table, path, columns, COUNT(columns), err))
+        return false;
+    kind_warn_of_unknown(table, KIND);
+    bool ok = true;
     for (size_t row = 0; ok && row < table_rows(table); row++) {
         double value = 0;
         if (*table_cell(table, row, EVIDENCE))

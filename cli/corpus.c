@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "cli/output.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,6 +23,24 @@ enum kind kind_parse(const char *text)
         if (text_alike(text, kind_names[kind]))
             return kind;
     return text_alike(text, "imposter") ? KIND_IMPOSTOR : KIND_UNLABELLED;
+}
+
+void kind_warn_of_unknown(const struct table *list, size_t column)
+{
+    struct error warning = {0};
+    size_t count = 0;
+    for (size_t row = 0; row < table_rows(list); row++) {
+        const char *kind = table_cell(list, row, column);
+        if (*kind && kind_parse(kind) == KIND_UNLABELLED && !count++) {
+            error_set(&warning, ERROR_INVALID, "unknown kind \"%s\"", kind);
+            table_blame(list, row, &warning);
+        }
+    }
+    if (count) {
+        fputs("viv: ", stderr);
+        output_plain(stderr, warning.message);
+        fprintf(stderr, "; such trials count as unlabelled (%zu in all)\n", count);
+    }
 }
 
 struct sort_key {
@@ -108,8 +127,8 @@ static bool label_trials(struct corpus *corpus, const char *folder, struct error
         }
         corpus->labels[row] =
             (struct trial){(size_t)(found - voiceprints->items), kind_parse(kind)};
-        corpus->unknown_kinds += *kind && corpus->labels[row].kind == KIND_UNLABELLED;
     }
+    kind_warn_of_unknown(corpus->trials, CORPUS_KIND);
     return true;
 }
 

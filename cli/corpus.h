@@ -20,6 +20,8 @@ enum kind {
 const char *kind_name(enum kind kind);
 /* Takes "Wrong text" too. Anything unknown is KIND_UNLABELLED. */
 enum kind kind_parse(const char *text);
+/* Warns on standard error if a list's column holds kinds that are unknown. */
+void kind_warn_of_unknown(const struct table *list, size_t column);
 
 /* The columns of both lists. */
 enum { CORPUS_VOICEPRINT, CORPUS_AUDIO, CORPUS_TEXT, CORPUS_TRANSCRIPT, CORPUS_KIND };
@@ -48,7 +50,6 @@ struct corpus {
     struct groups recordings;  /* rows of `trials`, by audio file */
     struct trial *labels;      /* one for each row of `trials` */
     size_t trial_count;
-    size_t unknown_kinds; /* trials whose kind is given but means nothing here */
 };
 
 /* Release it with corpus_free(), also after a failure. */

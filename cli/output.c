@@ -1,7 +1,9 @@
 #include "cli/output.h"
 
+#include "base/bytes.h"
 #include "base/text.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -57,6 +59,46 @@ void output_plain(FILE *stream, const char *text)
         fputc((unsigned char)*text < ' ' || *text == '\x7f' ? '?' : *text, stream);
 }
 
+/* The drafts that an interrupt has to remove. */
+static const char *_Atomic drafts[8];
+
+static void remove_drafts(int number)
+{
+    for (size_t i = 0; i < COUNT(drafts); i++)
+        if (drafts[i])
+            unlink(drafts[i]);
+    raise(number);
+}
+
+static void replace_draft(const char *old, const char *new)
+{
+    for (size_t i = 0; i < COUNT(drafts); i++) {
+        if (drafts[i] == old) {
+            drafts[i] = new;
+            return;
+        }
+    }
+}
+
+static void watch_draft(const char *draft)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    const struct sigaction action = {.sa_handler = remove_drafts, .sa_flags = SA_RESETHAND};
+    for (size_t i = 0; i < COUNT(signals); i++) {
+        struct sigaction present;
+        if (!sigaction(signals[i], NULL, &present) && present.sa_handler == SIG_DFL)
+            sigaction(signals[i], &action, NULL);
+    }
+    replace_draft(NULL, draft);
+}
+
+static void forget_draft(struct output_file *file)
+{
+    replace_draft(file->draft, NULL);
+    free(file->draft);
+    file->draft = NULL;
+}
+
 bool output_open(struct output_file *out, const char *path, struct error *err)
 {
     *out = (struct output_file){.path = path};
@@ -68,6 +110,7 @@ bool output_open(struct output_file *out, const char *path, struct error *err)
         asprintf(&draft, "%s.%d.part", path, getpid()) < 0)
         return FAIL_MEMORY(err);
     out->draft = draft;
+    watch_draft(draft);
     out->stream = fopen(draft ? draft : path, "we");
     return out->stream || FAIL_ERRNO(err, path);
 }
@@ -79,8 +122,7 @@ bool output_commit(struct output_file *file, struct error *err)
     if (fflush(file->stream) || ferror(file->stream) ||
         (file->draft && rename(file->draft, file->path)))
         return FAIL_ERRNO(err, file->path);
-    free(file->draft);
-    file->draft = NULL;
+    forget_draft(file);
     return true;
 }
 
@@ -90,6 +132,6 @@ void output_close(struct output_file *file)
         fclose(file->stream);
     if (file->draft)
         unlink(file->draft);
-    free(file->draft);
+    forget_draft(file);
     *file = (struct output_file){0};
 }

@@ -150,9 +150,6 @@ bool trials_prepare(struct trials *out, struct cli *cli, const struct trial_opti
     }
     if (!corpus_read(&out->corpus, folder, err) || !check_corpus(out, err))
         return false;
-    if (out->corpus.unknown_kinds)
-        fprintf(stderr, "viv: %zu trials are of an unknown kind, and count as unlabelled\n",
-                out->corpus.unknown_kinds);
     out->outcomes = calloc(out->corpus.trial_count, sizeof *out->outcomes);
     return out->outcomes || FAIL_MEMORY(err);
 }

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { MAX_IN_FLIGHT = 256, CALLS_PER_WORKER = 4, SPEAKER_SIZE = 32 };
+enum { MAX_IN_FLIGHT = 256, CALLS_PER_WORKER = 32, SPEAKER_SIZE = 32 };
 
 struct run;
 
@@ -126,8 +126,8 @@ static bool run_stage(struct run *run, const char *label, size_t steps, size_t r
     return ok;
 }
 
-/* Enough calls to keep the workers busy, and at most half of the channels that callers have free.
- */
+/* Enough calls to keep the workers busy while audit rows wait for the disk, and at most half of
+ * the free channels. */
 static bool choose_window(struct run *run, struct error *err)
 {
     const Viv__V1__Empty empty = VIV__V1__EMPTY__INIT;
