@@ -48,6 +48,11 @@ void address_format(char text[ADDRESS_TEXT_SIZE], const union address *address)
              address_port(address));
 }
 
+bool address_is_set(const union address *address)
+{
+    return address->any.sa_family != AF_UNSPEC;
+}
+
 socklen_t address_size(const union address *address)
 {
     return is_v6(address) ? sizeof address->v6 : sizeof address->v4;

@@ -22,6 +22,9 @@ bool address_parse(union address *out, const char *text, struct error *err);
 
 void address_format(char text[ADDRESS_TEXT_SIZE], const union address *address);
 
+/* All zeros is no address. */
+bool address_is_set(const union address *address);
+
 socklen_t address_size(const union address *address);
 unsigned address_port(const union address *address);
 void address_set_port(union address *address, unsigned port);

@@ -10,7 +10,16 @@
 
 enum { DEFAULT_PORT = 7330, MAX_FILE_SIZE = 1 << 20 };
 
-enum kind { KIND_PATH, KIND_NUMBER, KIND_SWITCH, KIND_ADDRESS, KIND_RATE, KIND_SEARCH, KIND_LEVEL };
+enum kind {
+    KIND_PATH,
+    KIND_NUMBER,
+    KIND_SWITCH,
+    KIND_ADDRESS,
+    KIND_PORT, /* an address, or nothing */
+    KIND_RATE,
+    KIND_SEARCH,
+    KIND_LEVEL
+};
 
 struct setting {
     const char *name;
@@ -38,9 +47,17 @@ static const struct setting settings[] = {
     {FIELD(max_call_ms), KIND_NUMBER, 1000, 60000},
     {FIELD(stall_ms), KIND_NUMBER, 100, 60000},
     {FIELD(enrolment_days), KIND_NUMBER, 1, 3650},
+    {FIELD(rtp_listen), .kind = KIND_PORT},
+    {FIELD(audiosocket_listen), .kind = KIND_PORT},
+    {FIELD(fastagi_listen), .kind = KIND_PORT},
+    {FIELD(websocket_listen), .kind = KIND_PORT},
+    {FIELD(tls_certificate), .kind = KIND_PATH},
+    {FIELD(tls_key), .kind = KIND_PATH},
+    {FIELD(rtp_ports), KIND_NUMBER, 1, 65535},
+    {FIELD(join_ms), KIND_NUMBER, 100, 600000},
     {FIELD(loops), KIND_NUMBER, 0, 256},
     {FIELD(workers), KIND_NUMBER, 0, 1024},
-    {FIELD(batch_ms), KIND_NUMBER, 1, 200},
+    {FIELD(batch_ms), KIND_NUMBER, 1, 100},
     {FIELD(max_channels), KIND_NUMBER, 1, 1000000},
     {FIELD(max_connections), KIND_NUMBER, 1, 1000000},
     {FIELD(drain_ms), KIND_NUMBER, 0, 600000},
@@ -58,6 +75,8 @@ void config_default(struct config *config)
         .adapt = true,
         .stall_ms = 5000,
         .enrolment_days = 7,
+        .rtp_ports = 10000,
+        .join_ms = 60000,
         .batch_ms = 20,
         .max_channels = 5000,
         .max_connections = 10000,
@@ -91,6 +110,8 @@ static bool parse(void *out, const struct setting *setting, const char *text, st
                FAIL(err, ERROR_INVALID, "\"%s\" is neither true nor false", text);
     case KIND_ADDRESS:
         return address_resolve(out, text, err);
+    case KIND_PORT:
+        return !*text || address_resolve(out, text, err);
     case KIND_RATE:
         return policy_parse_rate(out, text, err);
     case KIND_SEARCH:

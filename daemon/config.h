@@ -8,7 +8,7 @@
 
 #include <limits.h>
 
-/* An empty path, a zero, or an address of no family leaves the choice to whoever reads it. */
+/* An empty path or a zero leaves the choice to whoever reads it. A port with no address is off. */
 struct config {
     char state[PATH_MAX], key_file[PATH_MAX];
     union address listen;
@@ -20,6 +20,10 @@ struct config {
     bool early_verdicts, adapt;
     unsigned no_input_ms, end_silence_ms, max_call_ms, stall_ms;
     unsigned enrolment_days;
+
+    union address rtp_listen, audiosocket_listen, fastagi_listen, websocket_listen;
+    char tls_certificate[PATH_MAX], tls_key[PATH_MAX];
+    unsigned rtp_ports, join_ms;
 
     unsigned loops, workers, batch_ms, max_channels, max_connections, drain_ms;
 };

@@ -1,6 +1,7 @@
 #include "daemon/daemon.h"
 
 #include "base/clock.h"
+#include "daemon/tickets.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -67,6 +68,7 @@ bool daemon_open(struct daemon **out, const struct config *config, struct error 
         !load_policy(daemon, err) ||
         !lexicon_load(&daemon->lexicon, or_null(config->dictionary), err) ||
         !store_open(&daemon->crew.store, config->state, or_null(config->key_file), err) ||
+        !tickets_new(&daemon->tickets, config->max_channels, config->join_ms, err) ||
         !start_threads(daemon, err)) {
         daemon_drain(daemon);
         daemon_close(daemon);
@@ -80,6 +82,8 @@ void daemon_drain(struct daemon *daemon)
 {
     if (!daemon)
         return;
+    if (daemon->tickets)
+        tickets_stop(daemon->tickets);
     for (unsigned i = 0; i < daemon->loop_count; i++)
         loop_stop(daemon->loops[i], daemon->config->drain_ms);
     for (unsigned i = 0; i < daemon->loop_count; i++)
@@ -97,6 +101,7 @@ void daemon_close(struct daemon *daemon)
     for (unsigned i = 0; i < daemon->loop_count; i++)
         loop_free(daemon->loops[i]);
     free(daemon->loops);
+    tickets_free(daemon->tickets);
     lexicon_free(daemon->lexicon);
     models_free(daemon->models);
     free(daemon);

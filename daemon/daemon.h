@@ -14,12 +14,13 @@ struct daemon {
     struct models *models;
     struct lexicon *lexicon;
     struct policy policy;
+    struct tickets *tickets;
     struct crew crew;
     struct loop **loops;
     unsigned loop_count, worker_count;
     int64_t started_ms;
 
-    atomic_uint channels, connections;
+    atomic_uint channels, connections, rtp_turn;
     atomic_ullong calls_served, calls_refused;
 };
 

@@ -15,7 +15,7 @@ static struct enrolment as_enrolment(const struct store_takes *takes)
     return enrolment;
 }
 
-bool enrolling_check(const struct order *order, struct store_tx *tx, struct error *err)
+bool enrolling_check(struct order *order, struct store_tx *tx, struct error *err)
 {
     struct store_speaker speaker;
     if (order->replace)
@@ -45,6 +45,7 @@ bool enrolling_add(struct enrolling *enrolling, const struct daemon *daemon, str
         return FAIL(err, ERROR_PRECONDITION, "the enrolment has all %d takes: finish or cancel it",
                     ENROLMENT_MAX_TAKES);
     draft->takes[draft->count++] = take;
+    enrolling->changed = true;
 
     const struct enrolment enrolment = as_enrolment(draft);
     struct outcome check = {0};

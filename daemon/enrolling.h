@@ -7,11 +7,12 @@
 
 struct enrolling {
     struct store_takes draft; /* takes added since it was read are only borrowed */
-    struct bytes voiceprint;  /* once built */
+    bool changed;
+    struct bytes voiceprint; /* once built */
 };
 
 /* ERROR_EXISTS if the speaker has a voiceprint, and the order doesn't replace it. */
-bool enrolling_check(const struct order *order, struct store_tx *tx, struct error *err);
+bool enrolling_check(struct order *order, struct store_tx *tx, struct error *err);
 
 /* Reads the speaker's unfinished enrolment, which may have no takes. */
 bool enrolling_load(struct enrolling *enrolling, const struct daemon *daemon,

@@ -14,7 +14,7 @@
 #include <event2/event.h>
 
 /* Live calls have workers of their own, so that other work never queues ahead of them. */
-enum lane { LANE_CALLS, LANE_BULK, LANE_COUNT };
+enum lane { LANE_BULK, LANE_CALLS, LANE_COUNT };
 
 /* What all loops share. */
 struct crew {

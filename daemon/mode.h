@@ -14,8 +14,9 @@ struct order {
     struct store_grant grant;
     struct policy policy;
     char speaker[STORE_NAME_SIZE];
+    char text[STORE_TEXT_SIZE];
     /* For enrolment. */
-    char text[STORE_TEXT_SIZE], phones[ORDER_PHONES_SIZE];
+    char phones[ORDER_PHONES_SIZE];
     bool replace, finish;
 };
 
@@ -28,6 +29,8 @@ struct result {
     unsigned takes; /* kept */
     struct store_speaker speaker;
 };
+
+unsigned result_takes_needed(const struct result *result);
 
 /* One order being carried out. One thread at a time has it. */
 struct attempt {
@@ -42,8 +45,9 @@ struct mode {
     const char *action; /* in the audit trail */
     unsigned roles;
     size_t state_size;
-    /* On a worker. Refuses an order that can't succeed, before the caller is asked to speak. */
-    bool (*check)(const struct order *order, struct store_tx *tx, struct error *err);
+    /* On a worker. Refuses an order that can't succeed, before the caller is asked to speak,
+     * and sets its text to what they are to say. */
+    bool (*check)(struct order *order, struct store_tx *tx, struct error *err);
     /* On a worker. Makes `attempt->call`. */
     bool (*start)(struct attempt *attempt, struct audio_format format, struct error *err);
     /* On a worker, once the call's outcome is in the result. Optional. */
@@ -55,7 +59,6 @@ struct mode {
 
 extern const struct mode mode_verify, mode_take;
 
-/* None of these blocks. */
 bool order_init(struct order *order, const struct daemon *daemon, const struct mode *mode,
                 const struct store_grant *grant, const char *speaker, struct error *err);
 
@@ -64,6 +67,9 @@ bool order_set_rate(struct order *order, const char *rate, struct error *err);
 
 bool order_set_phrase(struct order *order, const struct daemon *daemon, const char *text,
                       const struct pronunciation *own, size_t own_count, struct error *err);
+
+/* Runs the mode's `check`. It reads the store, so no loop may call it. */
+bool order_check(struct order *order, const struct daemon *daemon, struct error *err);
 
 struct speaker_id order_speaker(const struct order *order);
 

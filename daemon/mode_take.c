@@ -6,13 +6,10 @@
 
 static bool start(struct attempt *attempt, struct audio_format format, struct error *err)
 {
-    const struct order *order = &attempt->order;
-    struct store_tx *tx = NULL;
-    const bool allowed =
-        store_read_begin(&tx, attempt->daemon->crew.store, err) && enrolling_check(order, tx, err);
-    store_read_end(tx);
-    return allowed && call_take(&attempt->call, attempt->daemon->models, &order->policy, format,
-                                order->phones, err);
+    struct order *order = &attempt->order;
+    return order_check(order, attempt->daemon, err) &&
+           call_take(&attempt->call, attempt->daemon->models, &order->policy, format, order->phones,
+                     err);
 }
 
 static bool conclude(struct attempt *attempt, struct error *err)
@@ -46,8 +43,7 @@ static bool commit(struct attempt *attempt, struct store_tx *tx, struct error *e
     const struct order *order = &attempt->order;
     if (enrolling->voiceprint.data)
         return enrolling_commit(enrolling, attempt->daemon, order, tx, &attempt->result, err);
-    return call_outcome(attempt->call)->verdict != VERDICT_ACCEPT ||
-           store_put_draft(tx, order_speaker(order), &enrolling->draft, err);
+    return !enrolling->changed || store_put_draft(tx, order_speaker(order), &enrolling->draft, err);
 }
 
 static void release(void *state)

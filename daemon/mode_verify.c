@@ -9,12 +9,14 @@ struct verifying {
     struct bytes rebuilt; /* if that was from other models */
 };
 
-static bool check(const struct order *order, struct store_tx *tx, struct error *err)
+static bool check(struct order *order, struct store_tx *tx, struct error *err)
 {
     struct store_speaker speaker;
-    return store_get_speaker(tx, order_speaker(order), &speaker, err) &&
-           (speaker.takes > 0 ||
-            FAIL(err, ERROR_NOT_FOUND, "\"%s\" has not finished enrolling", order->speaker));
+    if (!store_get_speaker(tx, order_speaker(order), &speaker, err))
+        return false;
+    memcpy(order->text, speaker.text, sizeof order->text);
+    return speaker.takes > 0 ||
+           FAIL(err, ERROR_NOT_FOUND, "\"%s\" has not finished enrolling", order->speaker);
 }
 
 static bool start(struct attempt *attempt, struct audio_format format, struct error *err)

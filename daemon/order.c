@@ -1,8 +1,11 @@
 #include "daemon/mode.h"
 
+#include "call/enrolment.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 bool scratch_tenant_name(char name[STORE_NAME_SIZE], const char *search, struct error *err)
 {
@@ -39,11 +42,29 @@ bool order_set_phrase(struct order *order, const struct daemon *daemon, const ch
     char *phones;
     if (snprintf(order->text, sizeof order->text, "%s", text) >= STORE_TEXT_SIZE)
         return FAIL(err, ERROR_INVALID, "the text is over %d bytes", STORE_TEXT_SIZE - 1);
+    if (utf8proc_decompose((const uint8_t *)text, 0, NULL, 0, UTF8PROC_NULLTERM) < 0)
+        return FAIL(err, ERROR_INVALID, "the text is not UTF-8");
     if (!lexicon_transcribe(&phones, daemon->lexicon, text, own, own_count, err))
         return false;
     const int size = snprintf(order->phones, sizeof order->phones, "%s", phones);
     free(phones);
     return size < ORDER_PHONES_SIZE || FAIL(err, ERROR_INVALID, "the phrase has too many phones");
+}
+
+bool order_check(struct order *order, const struct daemon *daemon, struct error *err)
+{
+    struct store_tx *tx = NULL;
+    const bool ok =
+        store_read_begin(&tx, daemon->crew.store, err) && order->mode->check(order, tx, err);
+    store_read_end(tx);
+    return ok;
+}
+
+unsigned result_takes_needed(const struct result *result)
+{
+    return result->takes < ENROLMENT_MIN_TAKES && !result->enrolled
+               ? ENROLMENT_MIN_TAKES - result->takes
+               : 0;
 }
 
 struct speaker_id order_speaker(const struct order *order)

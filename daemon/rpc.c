@@ -10,6 +10,7 @@ enum { FIRST_MESSAGE_MS = 30000 };
 const struct service rpc_services[] = {
     {"viv.v1.Verifier", verifier_methods},
     {"viv.v1.Verifier", enrolment_methods},
+    {"viv.v1.Switches", switch_methods},
     {"viv.v1.Speakers", speaker_methods},
     {"viv.v1.Operations", operation_methods},
     {"grpc.health.v1.Health", health_methods},
@@ -194,7 +195,7 @@ static bool take_only_request(struct exchange *exchange, const uint8_t *data, si
         submit(exchange, (struct job){.work = run_work,
                                       .commit = method->commit ? run_commit : NULL,
                                       .done = on_worked,
-                                      .lane = LANE_BULK});
+                                      .lane = method->lane});
     else
         proceed(exchange);
     return true;
@@ -309,7 +310,8 @@ static bool open_exchange(struct connection *connection, struct grpc_stream *str
               timeout < 0 || timeout > FIRST_MESSAGE_MS ? FIRST_MESSAGE_MS : timeout);
     if (method->roles) {
         memcpy(exchange->token, headers->authorization + strlen(scheme), STORE_TOKEN_SIZE);
-        submit(exchange, (struct job){.work = authenticate, .done = on_authenticated});
+        submit(exchange,
+               (struct job){.work = authenticate, .done = on_authenticated, .lane = LANE_CALLS});
     } else {
         grpc_pause(stream, false);
     }

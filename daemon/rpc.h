@@ -28,6 +28,7 @@ struct method {
     unsigned roles; /* zero if it needs no token */
     bool has_audio; /* so its messages may be large */
     size_t state_size;
+    enum lane lane;
 
     /* A method with one request goes through these in turn. */
     rpc_query *read;   /* on a worker */
@@ -55,7 +56,7 @@ struct service {
 extern const struct service rpc_services[];
 
 extern const struct method verifier_methods[], enrolment_methods[], speaker_methods[],
-    operation_methods[], health_methods[], reflection_methods[];
+    switch_methods[], operation_methods[], health_methods[], reflection_methods[];
 
 extern const struct protocol grpc_protocol;
 

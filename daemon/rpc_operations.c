@@ -9,6 +9,14 @@
 
 static_assert(VIV__V1__ROLE__ADMIN == ROLE_ADMIN + 1, "roles match");
 
+static char *address_text(char text[ADDRESS_TEXT_SIZE], const union address *address)
+{
+    *text = '\0';
+    if (address_is_set(address))
+        address_format(text, address);
+    return text;
+}
+
 static bool get_capacity(struct rpc *rpc, struct error *err)
 {
     (void)err;
@@ -28,6 +36,10 @@ static bool get_capacity(struct rpc *rpc, struct error *err)
     reply.model_id = (char *)models_id(daemon->models);
     reply.decoder = (char *)searches[daemon->policy.search];
     reply.false_accept_rate = daemon->policy.false_accept_rate;
+    char texts[3][ADDRESS_TEXT_SIZE];
+    reply.audiosocket_address = address_text(texts[0], &daemon->config->audiosocket_listen);
+    reply.fastagi_address = address_text(texts[1], &daemon->config->fastagi_listen);
+    reply.websocket_address = address_text(texts[2], &daemon->config->websocket_listen);
     rpc_send(rpc, &reply.base);
     rpc_finish(rpc, NULL);
     return true;

@@ -97,8 +97,7 @@ void rpc_write_result(struct rpc_result *out, const struct rpc *rpc, const struc
         enrolment->speaker = &out->speaker;
     } else {
         enrolment->takes_allowed = ENROLMENT_MAX_TAKES - result->takes;
-        if (result->takes < ENROLMENT_MIN_TAKES)
-            enrolment->takes_needed = ENROLMENT_MIN_TAKES - result->takes;
+        enrolment->takes_needed = result_takes_needed(result);
     }
     out->event.event_case = VIV__V1__EVENT__EVENT_ENROLMENT;
     out->event.enrolment = enrolment;

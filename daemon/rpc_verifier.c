@@ -28,7 +28,7 @@ static void on_drained(void *rpc)
 static bool begin(struct rpc *rpc, const struct order *order, const Viv__V1__AudioFormat *named,
                   struct error *err)
 {
-    static const struct transport transport = {"grpc", on_done, on_drained};
+    static const struct transport transport = {"grpc", on_done, .drained = on_drained};
     struct carrier *carrier = rpc->state;
     struct audio_format format;
     if (!rpc_read_format(&format, named, err) ||

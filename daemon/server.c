@@ -1,12 +1,15 @@
 #include "daemon/server.h"
 
 #include "base/clock.h"
+#include "daemon/leg_rtp.h"
 #include "daemon/listener.h"
 #include "daemon/rpc.h"
+#include "daemon/tickets.h"
 #include <config.h>
 
 #include <errno.h>
 #include <fcntl.h>
+#include <openssl/ssl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,14 +19,15 @@
 #define ADDRESS_FILE "address"
 #define NEW_ADDRESS_FILE "address.new"
 
-enum { HOUR_MS = 3600 * 1000 };
+enum { SECOND_MS = 1000, HOUR_MS = 3600 * SECOND_MS, MAX_LISTENERS = 4 };
 
 struct server {
     struct config *config;
     struct daemon *daemon;
     struct event_base *base;
-    struct event *terminate, *interrupt, *hourly;
-    struct listener *grpc;
+    struct event *terminate, *interrupt, *hourly, *secondly;
+    struct listener *listeners[MAX_LISTENERS];
+    SSL_CTX *tls;
     int folder, address_file;
 };
 
@@ -43,6 +47,14 @@ static void keep_house(evutil_socket_t fd, short what, void *context)
     timer_set(server->hourly, HOUR_MS);
 }
 
+static void expire_tickets(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct server *server = context;
+    tickets_expire(server->daemon->tickets);
+    timer_set(server->secondly, SECOND_MS);
+}
+
 static void on_signal(evutil_socket_t number, short what, void *base)
 {
     (void)number, (void)what;
@@ -53,10 +65,41 @@ static bool watch_signals(struct server *server, struct error *err)
 {
     struct event_base *base = server->base = event_base_new();
     return (base && (server->hourly = evtimer_new(base, keep_house, server)) &&
+            (server->secondly = evtimer_new(base, expire_tickets, server)) &&
             (server->terminate = evsignal_new(base, SIGTERM, on_signal, base)) &&
             (server->interrupt = evsignal_new(base, SIGINT, on_signal, base)) &&
             !event_add(server->terminate, NULL) && !event_add(server->interrupt, NULL)) ||
            FAIL(err, ERROR_EXHAUSTED, "cannot watch for signals: %s", strerror(errno));
+}
+
+static bool load_tls(struct server *server, struct error *err)
+{
+    const struct config *config = server->config;
+    if (!*config->tls_certificate != !*config->tls_key)
+        return FAIL(err, ERROR_INVALID, "set both tls_certificate and tls_key, or neither");
+    return !*config->tls_key ||
+           listener_load_tls(&server->tls, config->tls_certificate, config->tls_key, err);
+}
+
+static bool open_ports(struct server *server, struct error *err)
+{
+    struct config *config = server->config;
+    const struct {
+        union address *address;
+        const struct protocol *protocol;
+        SSL_CTX *tls;
+    } ports[MAX_LISTENERS] = {
+        {&config->listen, &grpc_protocol, NULL},
+        {&config->audiosocket_listen, &audiosocket_protocol, NULL},
+        {&config->fastagi_listen, &fastagi_protocol, NULL},
+        {&config->websocket_listen, &websocket_protocol, server->tls},
+    };
+    for (size_t i = 0; i < MAX_LISTENERS; i++)
+        if (address_is_set(ports[i].address) &&
+            !listener_new(&server->listeners[i], server->daemon, server->base, ports[i].address,
+                          ports[i].tls, ports[i].protocol, err))
+            return false;
+    return !address_is_set(&config->rtp_listen) || rtp_check_address(&config->rtp_listen, err);
 }
 
 /* The lock lasts as long as the process, which tells clients a live address from a stale one. */
@@ -84,9 +127,11 @@ static void stop(struct server *server)
     }
     if (server->address_file >= 0)
         close(server->address_file);
-    listener_free(server->grpc);
+    for (size_t i = 0; i < MAX_LISTENERS; i++)
+        listener_free(server->listeners[i]);
     /* From here a second signal kills the process, which loses nothing acknowledged. */
-    struct event *events[] = {server->terminate, server->interrupt, server->hourly};
+    struct event *events[] = {server->terminate, server->interrupt, server->hourly,
+                              server->secondly};
     for (size_t i = 0; i < COUNT(events); i++)
         if (events[i])
             event_free(events[i]);
@@ -94,18 +139,19 @@ static void stop(struct server *server)
         event_base_free(server->base);
     daemon_drain(server->daemon);
     daemon_close(server->daemon);
+    SSL_CTX_free(server->tls);
 }
 
 bool server_run(struct config *config, struct error *err)
 {
     struct server server = {.config = config, .folder = -1, .address_file = -1};
-    const bool ok = watch_signals(&server, err) && daemon_open(&server.daemon, config, err) &&
-                    listener_new(&server.grpc, server.daemon, server.base, &config->listen, NULL,
-                                 &grpc_protocol, err) &&
+    const bool ok = watch_signals(&server, err) && load_tls(&server, err) &&
+                    daemon_open(&server.daemon, config, err) && open_ports(&server, err) &&
                     publish_address(&server, err);
     if (ok) {
         log_info(PACKAGE_STRING " is ready, with models %s", models_id(server.daemon->models));
         timer_set(server.hourly, 0);
+        timer_set(server.secondly, SECOND_MS);
         event_base_dispatch(server.base);
         log_info("stopping, with %u calls in progress", atomic_load(&server.daemon->channels));
     }

@@ -29,6 +29,9 @@ struct session {
     struct event *timer;
     int64_t opened_ms, heard_ms;
     bool begun, ended, ticking, busy, over;
+    struct outcome
+        excuse; /* from session_give_up(); fixed once `ended`, so the last job may read it */
+    bool has_excuse;
     struct error failure;
 
     /* The job's, while `busy`. */
@@ -101,9 +104,11 @@ static bool work(struct job *job, struct error *err)
     const struct mode *mode = attempt->order.mode;
     if ((!attempt->call && !mode->start(attempt, session->format, err)) ||
         !play(attempt->call, &session->batch, err) ||
-        (session->last_batch && !call_finish(attempt->call, err)))
+        (session->last_batch && !session->has_excuse && !call_finish(attempt->call, err)))
         return false;
     const struct outcome *outcome = call_outcome(attempt->call);
+    if (!outcome && session->last_batch && session->has_excuse)
+        outcome = &session->excuse;
     if (!outcome)
         return !session->last_batch || FAIL(err, ERROR_INTERNAL, "the call ended with no outcome");
     attempt->result.outcome = *outcome;
@@ -170,6 +175,7 @@ static void dispatch(struct session *session)
         session->backlog = spent;
         session->last_batch = session->ended;
         session->heard_ms = clock_monotonic_ms();
+        session->job.lane = LANE_CALLS;
         session->job.work = work;
         session->job.done = on_batch_done;
         session->job.unhurried = session->batch.size < FULL_BACKLOG;
@@ -256,13 +262,30 @@ void session_begin(struct session *session, struct audio_format format)
         return;
     session->begun = true;
     session->format = format;
+    session->opened_ms = clock_monotonic_ms();
+    timer_set(session->timer, session->daemon->config->stall_ms);
     dispatch(session);
+}
+
+void session_flush(struct session *session)
+{
+    if (session->backlog.size > 0)
+        dispatch(session);
 }
 
 void session_end(struct session *session)
 {
     session->ended = true;
     dispatch(session);
+}
+
+void session_give_up(struct session *session, enum reason reason)
+{
+    if (session->ended)
+        return;
+    session->excuse = (struct outcome){.verdict = VERDICT_INCONCLUSIVE, .reason = reason};
+    session->has_excuse = true;
+    session_end(session);
 }
 
 void session_fail(struct session *session, const struct error *err)
@@ -290,7 +313,8 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
     const int64_t longest_ms = 2 * ((int64_t)policy->no_input_ms + policy->max_call_ms) + stall_ms;
     if (session->backlog.size > 0)
         session->heard_ms = now;
-    if (now - session->heard_ms >= stall_ms || now - session->opened_ms >= longest_ms)
+    if (!session->begun || now - session->heard_ms >= stall_ms ||
+        now - session->opened_ms >= longest_ms)
         session_end(session);
     else
         timer_set(session->timer, session->heard_ms + stall_ms - now);
@@ -327,7 +351,8 @@ bool session_open(struct session **out, struct daemon *daemon, struct loop *loop
     session->attempt.order = *order;
     session->attempt.state = session->mode_state;
     session->opened_ms = session->heard_ms = clock_monotonic_ms();
-    timer_set(session->timer, daemon->config->stall_ms);
+    timer_set(session->timer,
+              transport->audio_comes_later ? daemon->config->join_ms : daemon->config->stall_ms);
     loop_enter(loop, &session->resident);
     *out = session;
     return true;

@@ -17,6 +17,7 @@ struct transport {
     void (*done)(void *context, const struct result *result, const struct error *err);
     /* A session that was full has room again. Optional. */
     void (*drained)(void *context);
+    bool audio_comes_later; /* the wait for session_begin() is `join_ms`, not `stall_ms` */
 };
 
 /* Takes a channel, and starts the clock. */
@@ -35,8 +36,14 @@ void session_silence(struct session *session, size_t count);
 /* Whether the workers are so far behind that the sender should wait for `drained`. */
 bool session_is_full(const struct session *session);
 
+/* Sends what has gathered without waiting for a tick. For a transport that reads at the tick. */
+void session_flush(struct session *session);
+
 /* No more audio will come: judges what was heard. */
 void session_end(struct session *session);
+
+/* The same, but if what was heard has brought no outcome, it is inconclusive for this reason. */
+void session_give_up(struct session *session, enum reason reason);
 
 /* Ends the call with an error, unless it already has its outcome. `done` follows. */
 void session_fail(struct session *session, const struct error *err);

@@ -1,0 +1,140 @@
+/* FastAGI: a dialplan asks for a ticket before the audio, and for its result afterwards. */
+#include "channels/fastagi.h"
+#include "daemon/tickets.h"
+
+#include <stdlib.h>
+
+/* It lasts until both the link and the job are gone. */
+struct dialogue {
+    struct daemon *daemon;
+    struct loop *loop;
+    struct link *link;
+    struct fastagi *agi;
+    const struct fastagi_request *request;
+    struct job job;
+    bool busy;
+    struct store_grant grant;
+    struct order order;
+    struct watcher *watcher;
+    struct keys keys;
+};
+
+static void close_dialogue(void *state)
+{
+    struct dialogue *dialogue = state;
+    dialogue->link = NULL;
+    if (dialogue->busy)
+        return;
+    watcher_cancel(dialogue->watcher);
+    fastagi_free(dialogue->agi);
+    free(dialogue);
+}
+
+/* On a worker. */
+static bool read_order(struct job *job, struct error *err)
+{
+    struct dialogue *dialogue = OWNER(job, struct dialogue, job);
+    const struct fastagi_request *request = dialogue->request;
+    const struct daemon *daemon = dialogue->daemon;
+    struct order *order = &dialogue->order;
+    if (!daemon_authenticate(daemon, request->token, &dialogue->grant, err))
+        return false;
+    if (request->action == FASTAGI_RESULT)
+        return true;
+    const struct mode *mode = request->action == FASTAGI_TAKE ? &mode_take : &mode_verify;
+    if (!order_init(order, daemon, mode, &dialogue->grant, request->speaker, err) ||
+        !order_set_rate(order, request->false_accept_rate, err) ||
+        (mode == &mode_take && !order_set_phrase(order, daemon, request->text, NULL, 0, err)))
+        return false;
+    order->replace = request->replace;
+    order->finish = true;
+    return order_check(order, daemon, err);
+}
+
+static bool issue_ticket(struct dialogue *dialogue, struct error *err)
+{
+    char ticket[UUID_TEXT_SIZE];
+    if (!tickets_issue(dialogue->daemon->tickets, &dialogue->order, ticket, err))
+        return false;
+    fastagi_reply(dialogue->agi,
+                  &(struct report){.ticket = ticket, .prompt = dialogue->order.text});
+    return true;
+}
+
+static void on_dtmf(void *context, char key)
+{
+    keys_add(&((struct dialogue *)context)->keys, key);
+}
+
+static void on_result(void *context, const struct result *result, const struct error *err)
+{
+    struct dialogue *dialogue = context;
+    const struct report report = leg_report(result, err, &dialogue->keys);
+    dialogue->watcher = NULL;
+    fastagi_reply(dialogue->agi, &report);
+}
+
+static bool await_result(struct dialogue *dialogue, struct error *err)
+{
+    static const struct observer observer = {on_dtmf, on_result};
+    if (!tickets_watch(&dialogue->watcher, dialogue->daemon->tickets, dialogue->request->ticket,
+                       &dialogue->grant, dialogue->loop, &observer, dialogue, err))
+        return false;
+    watcher_stop_waiting(dialogue->watcher); /* the dialplan is past sending audio */
+    return true;
+}
+
+static void on_order_read(struct job *job, const struct error *failure)
+{
+    struct dialogue *dialogue = OWNER(job, struct dialogue, job);
+    struct error err;
+    dialogue->busy = false;
+    if (!dialogue->link)
+        close_dialogue(dialogue);
+    else if (failure)
+        on_result(dialogue, NULL, failure);
+    else if (!(dialogue->request->action == FASTAGI_RESULT ? await_result(dialogue, &err)
+                                                           : issue_ticket(dialogue, &err)))
+        on_result(dialogue, NULL, &err);
+}
+
+static void on_request(void *context, const struct fastagi_request *request)
+{
+    struct dialogue *dialogue = context;
+    dialogue->request = request;
+    dialogue->busy = true;
+    dialogue->job = (struct job){.work = read_order, .done = on_order_read, .lane = LANE_CALLS};
+    loop_submit(dialogue->loop, &dialogue->job);
+}
+
+static void on_send(void *context, const void *data, size_t size)
+{
+    link_send(((struct dialogue *)context)->link, data, size);
+}
+
+static void on_finished(void *context)
+{
+    link_close(((struct dialogue *)context)->link);
+}
+
+/* A dialogue takes milliseconds, so the link is never established: its first deadline stands. */
+static void *open_dialogue(struct link *link, struct daemon *daemon, struct loop *loop)
+{
+    static const struct fastagi_events events = {on_request, on_send, on_finished};
+    struct dialogue *dialogue = malloc(sizeof *dialogue);
+    if (!dialogue)
+        return NULL;
+    *dialogue = (struct dialogue){.daemon = daemon, .loop = loop, .link = link};
+    if ((dialogue->agi = fastagi_new(&events, dialogue)))
+        return dialogue;
+    free(dialogue);
+    return NULL;
+}
+
+static bool receive(void *state, const uint8_t *data, size_t size, struct error *err)
+{
+    return fastagi_receive(((struct dialogue *)state)->agi, data, size, err);
+}
+
+const struct protocol fastagi_protocol = {"FastAGI", open_dialogue, receive,
+                                          .close = close_dialogue};

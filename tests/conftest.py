@@ -1,0 +1,39 @@
+"""Fixtures for the whole-daemon tests. $VIVD_BUILD names the build folder, if it is another."""
+
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+from harness import SOURCE, Daemon
+
+
+@pytest.fixture(scope="session")
+def voice_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("voices")
+    subprocess.run([SOURCE / "tests/voices", folder], check=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def voices(voice_folder):
+    """Raw µ-law of one synthetic speaker's takes and calls, and of an impostor."""
+
+    def read(name):
+        return subprocess.check_output(["sox", voice_folder / f"{name}.wav", "-t", "ul", "-"])
+
+    return SimpleNamespace(
+        text="my voice is my password",
+        first_word_phones="M AY1",
+        takes=[read(f"rms-pass-{number}") for number in range(1, 6)],
+        genuine=read("rms-pass-6"),
+        impostor=read("awb-pass-6"),
+        wrong=read("rms-other-1"),
+    )
+
+
+@pytest.fixture(scope="module")
+def daemon(tmp_path_factory, voices):
+    """One daemon for a file's tests, with "ada" enrolled. Her voiceprint never adapts."""
+    with Daemon(tmp_path_factory.mktemp("daemon"), adapt=False) as running:
+        assert running.admin.enrol("ada", voices.takes[:3], text=voices.text).HasField("speaker")
+        yield running

@@ -1,0 +1,67 @@
+"""Many calls at once. This is the file to run under ThreadSanitizer."""
+
+import asyncio
+import random
+
+import grpc
+from harness import TIMEOUT, Daemon, pb, verify_stream
+
+CALLS, CONNECTIONS, CHUNK_SECONDS = 500, 4, 0.1
+
+
+async def place_calls(daemon, streams, hang_up_after=None):
+    """Speaks every stream in real time, once all are in progress. Returns their outcomes."""
+    options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
+    channels = [grpc.aio.insecure_channel(daemon.address, options) for _ in range(CONNECTIONS)]
+    clock, go = asyncio.get_running_loop().time, asyncio.Event()
+
+    async def speak(first, *rest):
+        yield first
+        await go.wait()
+        start = clock()
+        for index, message in enumerate(rest):
+            await asyncio.sleep(start + index * CHUNK_SECONDS - clock())
+            yield message
+
+    async def place(index, stream):
+        method = channels[index % CONNECTIONS].stream_stream("/viv.v1.Verifier/StreamVerify")
+        call = method(speak(*stream), metadata=daemon.admin.metadata, timeout=TIMEOUT)
+        if hang_up_after:
+            await go.wait()
+            await asyncio.sleep(hang_up_after())
+            return call.cancel()
+        return pb.Event.FromString(await call.read()).outcome
+
+    calls = asyncio.gather(*(place(index, stream) for index, stream in enumerate(streams)))
+    await asyncio.to_thread(daemon.wait_for_channels, len(streams))
+    go.set()
+    outcomes = await calls
+    for channel in channels:
+        await channel.close()
+    return outcomes
+
+
+def packed_stream(audio):
+    return [message.SerializeToString() for message in verify_stream("ada", audio)]
+
+
+def test_simultaneous_calls_get_the_verdicts_that_they_get_alone(tmp_path, voices):
+    with Daemon(tmp_path, adapt=False, stall_ms=60000) as daemon:
+        daemon.admin.enrol("ada", voices.takes[:3], text=voices.text)
+        audio = [voices.genuine, voices.impostor, voices.wrong, *voices.takes[3:]]
+        alone = [daemon.admin.verify("ada", one) for one in audio]
+        assert {outcome.verdict for outcome in alone} >= {pb.ACCEPT, pb.REJECT}
+        repeats = CALLS // len(audio)
+        streams = [packed_stream(one) for one in audio] * repeats
+        assert asyncio.run(place_calls(daemon, streams)) == alone * repeats
+        assert len(daemon.audit("ada")) == 1 + len(audio) + CALLS
+
+
+def test_hang_ups_at_any_moment_leave_nothing_behind(tmp_path, voices):
+    with Daemon(tmp_path, stall_ms=60000, batch_ms=1) as daemon:
+        daemon.admin.enrol("ada", voices.takes[:3], text=voices.text)
+        streams = [packed_stream(voices.genuine)] * 100
+        asyncio.run(place_calls(daemon, streams, hang_up_after=random.Random(1).random))
+        daemon.wait_for_channels(0)
+        assert len(daemon.audit("ada")) == 1 + len(streams)
+        assert daemon.admin.verify("ada", voices.genuine).verdict == pb.ACCEPT
