@@ -165,9 +165,20 @@ static size_t fec_length(const uint8_t *next, size_t size, size_t gap)
     return length <= gap && (frames[0][0] >> (7 - vad_flags) & 1) ? length : 0;
 }
 
+/* spandsp 0.0.6 straightens its ring of history with a memcpy() that overlaps, unless it is
+ * straight already. */
+static void straighten(plc_state_t *concealer)
+{
+    const plc_state_t ring = *concealer;
+    for (int i = 0; i < PLC_HISTORY_LEN; i++)
+        concealer->history[i] = ring.history[(ring.buf_ptr + i) % PLC_HISTORY_LEN];
+    concealer->buf_ptr = 0;
+}
+
 static void make_up(struct decoder *decoder, int16_t *samples, size_t count)
 {
     if (!decoder->opus) {
+        straighten(&decoder->concealer);
         plc_fillin(&decoder->concealer, samples, (int)count);
         return;
     }

@@ -133,7 +133,8 @@ static void a_gap_is_filled_in_its_place(void **state)
         const size_t half = payload.size / 2;
         const size_t after = half + payload.size * PACKET / SECOND;
         struct decoder *decoder = listen_to(&heard, ENCODING_L16, rate);
-        assert_ok(decoder_push(decoder, payload.data, half, &err));
+        assert_ok(decoder_push(decoder, payload.data, half - 20, &err));
+        assert_ok(decoder_push(decoder, payload.data + half - 20, 20, &err));
         assert_ok(decoder_conceal(decoder, PACKET, NULL, 0, &err));
         assert_int_equal(heard.count, SECOND / 2 + PACKET);
         assert_ok(decoder_push(decoder, payload.data + after, payload.size - after, &err));
@@ -141,6 +142,7 @@ static void a_gap_is_filled_in_its_place(void **state)
         decoder_free(decoder);
         assert_int_equal(heard.count, SECOND);
         assert_int_equal(heard.concealed, PACKET);
+        assert_true(rate > SECOND || snr(vowel(SECOND) + 4000, heard.samples + 4000, 60) > 3);
         assert_true(snr(vowel(SECOND) + 5000, heard.samples + 5000, 2000) > 30);
     }
 }
