@@ -21,6 +21,7 @@ struct daemon {
     int64_t started_ms;
 
     atomic_uint channels, connections, rtp_turn;
+    atomic_size_t request_bytes; /* of whole recordings that are being worked on */
     atomic_ullong calls_served, calls_refused;
 };
 

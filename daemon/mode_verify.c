@@ -6,6 +6,7 @@
 
 struct verifying {
     int64_t revision;     /* of the voiceprint that was read */
+    int64_t enrolled_ms;  /* likewise */
     struct bytes rebuilt; /* if that was from other models */
 };
 
@@ -26,14 +27,17 @@ static bool start(struct attempt *attempt, struct audio_format format, struct er
     struct verifying *verifying = attempt->state;
     struct store_voiceprint stored = {0};
     struct store_takes takes = {0};
+    struct store_speaker speaker = {0};
     struct store_tx *tx = NULL;
 
     bool ok = store_read_begin(&tx, daemon->crew.store, err) &&
-              store_get_voiceprint(tx, id, &stored, err);
+              store_get_voiceprint(tx, id, &stored, err) &&
+              store_get_speaker(tx, id, &speaker, err);
     const bool stale = ok && strcmp(stored.model_id, models_id(daemon->models)) != 0;
     ok = ok && (!stale || store_get_takes(tx, id, &takes, err));
     store_read_end(tx);
     verifying->revision = stored.revision;
+    verifying->enrolled_ms = speaker.enrolled_ms;
 
     struct claim claim = {stored.voiceprint, stored.adaptation};
     if (ok && stale) {
@@ -47,10 +51,23 @@ static bool start(struct attempt *attempt, struct audio_format format, struct er
     return ok;
 }
 
+/* A voiceprint that was erased or replaced during the call lets nobody in. */
+static bool check_unchanged(const struct verifying *verifying, struct speaker_id id,
+                            struct store_tx *tx, struct error *err)
+{
+    struct store_speaker speaker;
+    return store_get_speaker(tx, id, &speaker, err) &&
+           (speaker.enrolled_ms == verifying->enrolled_ms ||
+            FAIL(err, ERROR_ABORTED, "the voiceprint was replaced during the call"));
+}
+
 static bool commit(struct attempt *attempt, struct store_tx *tx, struct error *err)
 {
     const struct verifying *verifying = attempt->state;
     const struct speaker_id id = order_speaker(&attempt->order);
+    if (attempt->result.outcome.verdict == VERDICT_ACCEPT &&
+        !check_unchanged(verifying, id, tx, err))
+        return false;
     if (verifying->rebuilt.data)
         return store_put_rebuilt(tx, id, verifying->revision, models_id(attempt->daemon->models),
                                  verifying->rebuilt, err);

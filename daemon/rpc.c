@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_MESSAGE_MS = 30000 };
+enum { FIRST_MESSAGE_MS = 30000, MAX_REQUEST_BYTES = 512 << 20 };
 
 const struct service rpc_services[] = {
     {"viv.v1.Verifier", verifier_methods},
@@ -38,6 +38,7 @@ struct exchange {
     bool asked, busy;
     struct job job;
     struct grpc_message *request; /* of a method that takes one */
+    size_t request_bytes;         /* its share of the daemon's */
     struct buffer reply;
     max_align_t state[];
 };
@@ -64,6 +65,7 @@ static void forget(struct exchange *exchange)
     if (exchange->method->release)
         exchange->method->release(&exchange->rpc);
     drop_request(exchange);
+    atomic_fetch_sub(&exchange->rpc.daemon->request_bytes, exchange->request_bytes);
     buffer_release(&exchange->reply);
     event_free(exchange->timer);
     loop_leave(&exchange->resident);
@@ -186,6 +188,10 @@ static bool take_only_request(struct exchange *exchange, const uint8_t *data, si
                               struct error *err)
 {
     const struct method *method = exchange->method;
+    exchange->request_bytes = method->has_audio ? size : 0;
+    if (method->has_audio &&
+        atomic_fetch_add(&exchange->rpc.daemon->request_bytes, size) > MAX_REQUEST_BYTES)
+        return FAIL(err, ERROR_EXHAUSTED, "too many recordings are waiting for a worker");
     if (!(exchange->request = malloc(sizeof *exchange->request)))
         return FAIL_MEMORY(err);
     if (!grpc_unpack(exchange->request, method->request, data, size, err))

@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import grpc
 import pytest
@@ -82,7 +83,7 @@ def test_sigterm_lets_calls_finish(tmp_path, voices):
         daemon.admin.enrol("ada", voices.takes[:3], text=voices.text)
         stream = verify_stream("ada", voices.genuine)
         gate = Feed(*stream[:5])
-        call = daemon.admin.StreamVerify(message for part in (gate, stream[5:]) for message in part)
+        call = daemon.admin.StreamVerify(chain(gate, stream[5:]))
         health = daemon.admin.Watch()
         next(health)
         daemon.wait_for_channels(1)

@@ -1,6 +1,7 @@
 """Verification over gRPC."""
 
 import subprocess
+from itertools import chain
 
 import pytest
 from harness import ULAW, Daemon, Feed, chunks, fails, pb, verify_stream
@@ -107,7 +108,7 @@ def test_adaptation_is_stored_and_can_be_undone(tmp_path, voices):
 def test_bad_requests_name_their_fault_and_disturb_no_other_call(daemon, voices):
     admin, stream = daemon.admin, verify_stream("ada", voices.genuine)
     gate = Feed(*stream[:5])
-    bystander = admin.StreamVerify(message for part in (gate, stream[5:]) for message in part)
+    bystander = admin.StreamVerify(chain(gate, stream[5:]))
     opus, pcm = pb.AudioFormat(encoding=pb.OPUS), pb.AudioFormat(encoding=pb.PCM16)
     with fails("NOT_FOUND", "nobody"):
         admin.verify("nobody", voices.genuine)
@@ -142,6 +143,23 @@ def test_a_cancelled_call_is_audited_and_frees_its_channel(daemon, voices):
     daemon.wait_for_channels(0)
     assert daemon.audit("ada")[-1] == ("verify", "inconclusive", "abandoned")
     feed.close()
+
+
+def test_a_voiceprint_that_goes_during_a_call_lets_nobody_in(daemon, voices):
+    admin, stream = daemon.admin, verify_stream("bea", voices.genuine)
+    admin.enrol("bea", voices.takes[:3])
+    for code, change in (
+        ("ABORTED", lambda: admin.enrol("bea", voices.takes[:4], replace=True)),
+        ("NOT_FOUND", lambda: admin.DeleteSpeaker(speaker="bea")),
+    ):
+        gate = Feed(*stream[:5])
+        call = admin.StreamVerify(chain(gate, stream[5:]))
+        daemon.wait_for_channels(1)
+        admin.verify("ada", voices.genuine)  # queued behind the first call's start
+        change()
+        gate.close()
+        with fails(code):
+            list(call)
 
 
 def test_calls_past_the_limit_are_refused(tmp_path, voices):
