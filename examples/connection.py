@@ -1,0 +1,36 @@
+"""What the Python examples share. They read VIVD_SERVER (HOST:PORT) and VIVD_TOKEN.
+
+Generate the stubs once, from the project's root:
+
+    python3 -m grpc_tools.protoc -Iproto/viv/v1 --python_out=examples \
+        --grpc_python_out=examples viv.proto
+"""
+
+import os
+
+import grpc
+import viv_pb2 as viv
+import viv_pb2_grpc
+
+_channel = grpc.insecure_channel(os.environ.get("VIVD_SERVER", "127.0.0.1:7330"))
+verifier = viv_pb2_grpc.VerifierStub(_channel)
+switches = viv_pb2_grpc.SwitchesStub(_channel)
+AUTH = [("authorization", "Bearer " + os.environ["VIVD_TOKEN"].strip())]
+
+
+def claim(speaker: str) -> viv.Order:
+    return viv.Order(verify=viv.Order.Claim(speaker=speaker))
+
+
+def words(outcome: viv.Outcome) -> tuple[str, str]:
+    """The verdict and its reason, such as ("accept", "match")."""
+    return viv.Verdict.Name(outcome.verdict).lower(), viv.Reason.Name(outcome.reason).lower()
+
+
+def create_ticket(speaker: str) -> str:
+    return switches.CreateTicket(claim(speaker), metadata=AUTH, timeout=5).ticket
+
+
+def await_verdict(ticket: str, timeout: float) -> tuple[str, str]:
+    events = switches.WatchTicket(viv.TicketRef(ticket=ticket), metadata=AUTH, timeout=timeout)
+    return words(list(events)[-1].outcome)
