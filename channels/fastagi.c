@@ -155,7 +155,7 @@ static bool take_greeting(struct fastagi *agi, const char *line, struct error *e
 {
     if (agi->line_count == 1 && !after(line, "agi_"))
         return FAIL(err, ERROR_INVALID, "not FastAGI");
-    /* Only the second line counts: later ones hold the caller's name, which the caller may choose. */
+    /* Only the second line counts: a later one holds a name that the caller may choose. */
     const char *script = after(line, "agi_network_script: ");
     if (script && agi->line_count == 2)
         snprintf(agi->script, sizeof agi->script, "%s", script);
