@@ -1,0 +1,11 @@
+/* One CPU level's function table. */
+#include "engine/lanes.h"
+
+const struct kernels LEVELLED(kernels) = {
+    .name = LEVEL_NAME,
+    .spectrum = LEVELLED(kernel_spectrum),
+    .prediction = LEVELLED(kernel_prediction),
+    .mixture = LEVELLED(kernel_mixture),
+    .gain = LEVELLED(kernel_gain),
+    .dense = LEVELLED(kernel_dense),
+};

@@ -1,0 +1,93 @@
+/* The engine's inner loops. Each is written once over engine/lanes.h and compiled for every CPU
+ * level; the levels differ only in rounding. Any thread may call them. */
+#ifndef ENGINE_KERNELS_H
+#define ENGINE_KERNELS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    WIDEST = 16, /* floats in the widest vector */
+
+    HOP = 80,     /* samples between frames: 10 ms */
+    WINDOW = 240, /* 30 ms */
+    FFT_SIZE = 256,
+    BINS = FFT_SIZE / 2,
+    BANDS = 40,
+    MAX_CEPSTRA = 32,
+    LPC_ORDER = 10,
+    LPC_CEPSTRA = 12,
+    BLOCK = WIDEST,                                 /* frames analysed side by side */
+    BLOCK_SAMPLES = 1 + (BLOCK - 1) * HOP + WINDOW, /* the first only feeds pre-emphasis */
+
+    MIXTURE = 32, /* Gaussians in a state */
+};
+
+struct analysis_tables {
+    float window[WINDOW];
+    float cosine[BINS], sine[BINS]; /* of 2πk / FFT_SIZE */
+    uint8_t reversed[BINS];         /* bit-reversed indices */
+    float deemphasis[BINS];         /* undoes pre-emphasis in the telephone band; 0 outside it */
+    /* A bin lies on the rising edge of one mel triangle and the falling edge of the one before. */
+    uint8_t edge[BANDS + 2]; /* the first bin at or above each corner */
+    float rise[BINS];
+    float dct[MAX_CEPSTRA][BANDS];
+};
+
+/* What analysis finds in a block, one column a frame. Powers are relative to full scale. */
+struct analysis {
+    float bands[BANDS][BLOCK]; /* natural log of mel power */
+    float cepstra[MAX_CEPSTRA][BLOCK];
+    float level[BLOCK];         /* natural log of power in the telephone band */
+    float peak_bin[2][BLOCK];   /* the two strongest spectral peaks */
+    float peak_share[2][BLOCK]; /* and their share of the power */
+};
+
+/* One dimension of a state's diagonal Gaussians, which adds (linear + quadratic x) x to each. */
+struct mixture_terms {
+    float linear[MIXTURE], quadratic[MIXTURE];
+};
+
+enum { SHIFT_DIMENSIONS = 3 * WIDEST, SHIFT_SCALE = 32 };
+
+/* What moving one Gaussian's mean adds to its log-likelihood: bias + slope · x / SHIFT_SCALE. */
+struct shift {
+    int8_t slope[SHIFT_DIMENSIONS];
+    float bias;
+    uint16_t frames; /* that the move was learnt from, times SHIFT_SCALE */
+    uint16_t gaussian;
+};
+
+/* A fully connected layer: out = bias + in × weights, with `outputs` a multiple of 2 WIDEST. */
+struct dense {
+    size_t inputs, outputs;
+    const float *weights; /* [outputs / (2 WIDEST)][inputs][2 WIDEST] */
+    const float *bias;
+};
+
+struct kernels {
+    const char *name;
+    /* Fills all of `out`, with mel cepstra. */
+    void (*spectrum)(struct analysis *out, const struct analysis_tables *tables,
+                     const int16_t samples[BLOCK_SAMPLES]);
+    /* Overwrites the cepstra with those of linear prediction. */
+    void (*prediction)(struct analysis *out, const struct analysis_tables *tables,
+                       const int16_t samples[BLOCK_SAMPLES]);
+    /* Returns a mixture's log-likelihood of x, and leaves each Gaussian's posterior. */
+    float (*mixture)(float posteriors[MIXTURE], const float constants[MIXTURE],
+                     const struct mixture_terms *terms, const float *x, size_t dimensions);
+    /* The sum of what the shifts add, each weighted by its Gaussian's posterior. */
+    float (*gain)(const float posteriors[MIXTURE], const struct shift *shifts, size_t count,
+                  const float x[SHIFT_DIMENSIONS]);
+    /* Applies a layer to `rows` inputs that start `stride` floats apart, and so may overlap. */
+    void (*dense)(float *out, const struct dense *layer, const float *in, size_t stride,
+                  size_t rows);
+};
+
+/* The levels that this CPU runs, from the portable build at 0 upward, and NULL past the last. */
+const struct kernels *kernels_level(size_t level);
+
+/* The fastest level, or the one that the environment variable VIV_KERNELS names. */
+const struct kernels *kernels_best(void);
+
+#endif

@@ -1,0 +1,114 @@
+/* A vector of floats as wide as the compiler's target allows, for the kernel_*.c files alone. */
+#ifndef ENGINE_LANES_H
+#define ENGINE_LANES_H
+
+#include "engine/kernels.h"
+
+#include <string.h>
+
+#if defined(LEVEL_AVX512)
+#include <immintrin.h>
+#define LANES 16
+#define LEVEL_NAME "avx512"
+#define LEVELLED(name) name##_avx512
+#elif defined(LEVEL_AVX2)
+#include <immintrin.h>
+#define LANES 8
+#define LEVEL_NAME "avx2"
+#define LEVELLED(name) name##_avx2
+#else
+#define LANES 4
+#define LEVEL_NAME "portable"
+#define LEVELLED(name) name##_portable
+#endif
+
+typedef float lanes __attribute__((vector_size(4 * LANES)));
+typedef int32_t lane_bits __attribute__((vector_size(4 * LANES)));
+
+#define UNROLLED _Pragma("GCC unroll 16")
+
+__typeof__(*((struct kernels *)0)->spectrum) LEVELLED(kernel_spectrum);
+__typeof__(*((struct kernels *)0)->prediction) LEVELLED(kernel_prediction);
+__typeof__(*((struct kernels *)0)->mixture) LEVELLED(kernel_mixture);
+__typeof__(*((struct kernels *)0)->gain) LEVELLED(kernel_gain);
+__typeof__(*((struct kernels *)0)->dense) LEVELLED(kernel_dense);
+
+static inline lanes lanes_of(float value)
+{
+    return value - (lanes){0};
+}
+
+static inline lanes lanes_load(const float *from)
+{
+    lanes value;
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
+static inline lanes lanes_widen(const int8_t *from)
+{
+#if defined(LEVEL_AVX512)
+    const lane_bits wide = (lane_bits)_mm512_cvtepi8_epi32(_mm_loadu_si128((const void *)from));
+#elif defined(LEVEL_AVX2)
+    const lane_bits wide = (lane_bits)_mm256_cvtepi8_epi32(_mm_loadl_epi64((const void *)from));
+#else
+    const lane_bits wide = {from[0], from[1], from[2], from[3]};
+#endif
+    return __builtin_convertvector(wide, lanes);
+}
+
+static inline void lanes_store(float *to, lanes value)
+{
+    memcpy(to, &value, sizeof value);
+}
+
+static inline lanes lanes_pick(lane_bits condition, lanes yes, lanes no)
+{
+    return (lanes)((condition & (lane_bits)yes) | (~condition & (lane_bits)no));
+}
+
+static inline lanes lanes_max(lanes a, lanes b)
+{
+    return lanes_pick(a > b, a, b);
+}
+
+/* Lane i takes lane i ^ distance. Doing so at each power of two folds a vector into every lane. */
+static inline lanes lanes_exchange(lanes value, int distance)
+{
+    lanes other = value;
+    UNROLLED
+    for (int i = 0; i < LANES; i++)
+        other[i] = value[i ^ distance];
+    return other;
+}
+
+static inline lanes lanes_sum(lanes value)
+{
+    UNROLLED
+    for (int distance = 1; distance < LANES; distance *= 2)
+        value += lanes_exchange(value, distance);
+    return value;
+}
+
+/* Natural log of positive values, within 1e-5: 2 artanh((m - 1) / (m + 1)) of the mantissa. */
+static inline lanes lanes_log(lanes x)
+{
+    const int32_t root_half = 0x3f3504f3;
+    const lane_bits exponent = ((lane_bits)x - root_half) >> 23;
+    const lanes m = (lanes)((lane_bits)x - exponent * (1 << 23));
+    const lanes z = (m - 1) / (m + 1), zz = z * z;
+    return __builtin_convertvector(exponent, lanes) * 0.69314718F +
+           z * (2 + zz * (2.0F / 3 + zz * (2.0F / 5)));
+}
+
+/* e to a power of at most 0, within 1e-4 of its value. The floor keeps products from underflow. */
+static inline lanes lanes_exp(lanes x)
+{
+    x = lanes_max(x, lanes_of(-40));
+    const lane_bits twos = __builtin_convertvector(x * 1.44269504F - 0.5F, lane_bits);
+    const lanes r = x - __builtin_convertvector(twos, lanes) * 0.69314718F;
+    const lanes series = 1 + r * (1 + r * (0.5F + r * (1.0F / 6 + r * (1.0F / 24))));
+    return series * (lanes)((twos + 127) << 23);
+}
+
+#endif
