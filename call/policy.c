@@ -24,7 +24,7 @@ bool policy_default(struct policy *out, const struct models *models, struct erro
         .early_verdicts = true,
         .adapt = true,
         .no_input_ms = 5000,
-        .end_silence_ms = 1000,
+        .end_silence_ms = 1500,
         .max_call_ms = 15000,
     };
     char path[PATH_MAX];

@@ -11,5 +11,6 @@ bool command_phones(struct cli *cli, struct error *err);
 bool command_speakers(struct cli *cli, struct error *err);
 bool command_status(struct cli *cli, struct error *err);
 bool command_verify(struct cli *cli, struct error *err);
+bool command_train(struct cli *cli, struct error *err);
 
 #endif

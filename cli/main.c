@@ -19,7 +19,10 @@ static const struct command {
     {"verify", command_verify, "check a recording against a speaker's voiceprint"},
     {"speakers", command_speakers, "list, show or delete speakers, or undo adaptation"},
     {"status", command_status, "show the daemon's load and settings"},
+    {"eval", command_eval, "measure error rates on a corpus"},
+    {"calibrate", command_calibrate, "fit scores and thresholds to labelled calls"},
     {"phones", command_phones, "show how a phrase's text will be pronounced"},
+    {"train", command_train, "train a model set from recordings of many speakers"},
 };
 
 static const char notes[] =

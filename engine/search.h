@@ -2,7 +2,7 @@
 #ifndef ENGINE_SEARCH_H
 #define ENGINE_SEARCH_H
 
-#include "base/error.h"
+#include "engine/detector.h"
 
 enum search {
     SEARCH_SEQUENTIAL, /* change detection with per-state time thresholds, widened when in doubt */
@@ -13,5 +13,10 @@ enum search {
 
 /* Reads "sequential", "viterbi", "paper" or "beam". */
 bool search_parse(enum search *out, const char *name, struct error *err);
+
+/* Finds a path through the whole grid, which needs at least as many frames as states. Only the
+ * sequential search reads `timings`. */
+void search_path(uint16_t *ends, struct grid *grid, enum search search,
+                 const struct timing *timings);
 
 #endif

@@ -1,0 +1,284 @@
+/*            sound              pause after the last word: accept?
+ *   waiting ───────▶ speaking ───────────────────────────────────────▶ outcome
+ *      ▲                │ long pause, hang-up, time limit, or an early verdict
+ *      └────────────────┘ a click, a cough or a tone
+ */
+#include "call/mode.h"
+#include "engine/model_set.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LEAD_FRAMES = 5 * BLOCK, /* kept while waiting, to measure the line's noise by */
+    SHORT_PAUSE_FRAMES = 36, /* enough, once the phrase seems complete */
+    MAX_LOOKS = 2,           /* at short pauses; each is another chance of a false accept */
+    RECORDED_MARGIN = 40,    /* frames each side of a take's speech */
+    LONGEST_MS = 600000,     /* frames are counted in 16 bits */
+};
+
+struct call {
+    const struct call_mode *mode;
+    void *state;
+    struct policy policy;
+    struct decoder *decoder;
+    struct hearing hearing;
+    size_t heard;            /* samples */
+    size_t waiting_since;    /* frame */
+    size_t looks, looked_at; /* the latter is the end of the speech that `outcome` is about */
+    enum reason false_start;
+    struct samples recording;
+    struct outcome outcome;
+    bool ended, failed;
+    struct error error; /* the decoder's sink can't return one */
+};
+
+static size_t frames_in(unsigned ms)
+{
+    return ms / FRAME_MS;
+}
+
+static size_t now(const struct call *call)
+{
+    return call->hearing.forgotten + call->hearing.frames.count;
+}
+
+static void end(struct call *call)
+{
+    if (decoder_mismatched(call->decoder))
+        call->outcome = (struct outcome){.reason = REASON_WRONG_CODEC};
+    else if (call->outcome.reason == REASON_NO_INPUT)
+        call->outcome.reason = call->false_start;
+    call->outcome.audio_ms = (unsigned)(call->heard / SAMPLES_PER_MS);
+    call->ended = true;
+}
+
+/* Fills `outcome`, unless nothing has been said since it was last filled. */
+static bool judge(struct call *call, struct error *err)
+{
+    const struct utterance utterance = hearing_utterance(&call->hearing);
+    if (utterance.levels.loud && utterance.levels.end == call->looked_at)
+        return true;
+    call->looked_at = utterance.levels.end;
+    call->outcome = (struct outcome){0};
+    return call->mode->judge(&call->outcome, call->state, utterance, err);
+}
+
+static bool judge_and_end(struct call *call, struct error *err)
+{
+    if (!judge(call, err))
+        return false;
+    end(call);
+    return true;
+}
+
+static bool wait_on(struct call *call, struct error *err)
+{
+    const struct levels *levels = &call->hearing.levels;
+    /* The prompt may not have been played yet while the line rings or keys are pressed. */
+    if (levels->tones) {
+        call->false_start = REASON_NOT_SPEECH;
+        call->waiting_since = now(call);
+    }
+    if (now(call) - call->waiting_since >= frames_in(call->policy.no_input_ms))
+        return judge_and_end(call, err);
+    hearing_forget(&call->hearing, LEAD_FRAMES);
+    return true;
+}
+
+static bool after_long_pause(struct call *call, struct error *err)
+{
+    if (!judge(call, err))
+        return false;
+    const struct outcome *outcome = &call->outcome;
+    const bool false_start =
+        outcome->reason == REASON_NOT_SPEECH || (outcome->verdict == VERDICT_INCONCLUSIVE &&
+                                                 call->hearing.levels.loud < SHORT_PAUSE_FRAMES);
+    if (!false_start || now(call) - call->waiting_since >= frames_in(call->policy.no_input_ms)) {
+        end(call);
+        return true;
+    }
+    call->false_start = outcome->reason;
+    call->looked_at = 0;
+    hearing_forget(&call->hearing, SHORT_PAUSE_FRAMES);
+    if (call->mode->restart)
+        call->mode->restart(call->state);
+    return true;
+}
+
+static bool follow(struct call *call, struct error *err)
+{
+    const struct utterance utterance = hearing_utterance(&call->hearing);
+    struct progress_report report = {0};
+    if (call->mode->follow && !call->mode->follow(&report, call->state, utterance, err))
+        return false;
+    if (report.decided) {
+        call->outcome = report.outcome;
+        end(call);
+        return true;
+    }
+
+    const size_t pause = utterance.frames.count - utterance.levels.end;
+    const size_t long_pause = frames_in(call->policy.end_silence_ms);
+    if (pause >= long_pause || report.since >= 2 * long_pause)
+        return after_long_pause(call, err);
+    const bool paused = pause >= SHORT_PAUSE_FRAMES || report.since >= 2 * SHORT_PAUSE_FRAMES;
+    if (!report.complete || !paused || call->looks == MAX_LOOKS ||
+        utterance.levels.end == call->looked_at)
+        return true;
+    call->looks++;
+    if (!judge(call, err))
+        return false;
+    if (call->outcome.verdict == VERDICT_ACCEPT)
+        end(call);
+    return true;
+}
+
+static bool hear_block(struct call *call, struct error *err)
+{
+    if (!hearing_read(&call->hearing, err))
+        return false;
+    const bool speaking = call->hearing.levels.loud > 0;
+    if (decoder_mismatched(call->decoder)) {
+        end(call);
+        return true;
+    }
+    if (now(call) >= frames_in(call->policy.max_call_ms)) {
+        if (!judge(call, err))
+            return false;
+        if (speaking && (call->mode->records || call->outcome.verdict != VERDICT_ACCEPT))
+            call->outcome =
+                (struct outcome){.reason = REASON_TOO_LONG, .speech_ms = call->outcome.speech_ms};
+        end(call);
+        return true;
+    }
+    if (speaking)
+        return follow(call, err);
+    if (call->mode->restart)
+        call->mode->restart(call->state); /* what seemed loud may have turned out to be a tone */
+    return wait_on(call, err);
+}
+
+static void hear(void *context, const int16_t *samples, size_t count, bool concealed)
+{
+    struct call *call = context;
+    while (count && !call->ended && !call->failed) {
+        const size_t taken = frontend_write(&call->hearing.frontend, samples, count, concealed);
+        if (call->recording.data)
+            memcpy(call->recording.data + call->heard, samples, taken * sizeof *samples);
+        call->heard += taken;
+        samples += taken;
+        count -= taken;
+        if (frontend_full(&call->hearing.frontend))
+            call->failed = !hear_block(call, &call->error);
+    }
+}
+
+bool call_start(struct call **out, const struct call_mode *mode, void *state,
+                const struct models *models, const struct policy *policy,
+                struct audio_format format, struct error *err)
+{
+    struct call *call = calloc(1, sizeof *call);
+    *out = NULL;
+    if (!call) {
+        mode->release(state);
+        return FAIL_MEMORY(err);
+    }
+    call->mode = mode;
+    call->state = state;
+    call->policy = *policy;
+    if (policy->max_call_ms > LONGEST_MS)
+        call->policy.max_call_ms = LONGEST_MS;
+    call->false_start = REASON_NO_INPUT;
+    hearing_init(&call->hearing, models->phones->kind);
+    if (mode->records) {
+        const size_t most = (size_t)call->policy.max_call_ms * SAMPLES_PER_MS + 2UL * BLOCK_SAMPLES;
+        call->recording.data = malloc(most * sizeof *call->recording.data);
+    }
+    if ((mode->records && !call->recording.data && !FAIL_MEMORY(err)) ||
+        !decoder_new(&call->decoder, format, (struct sample_sink){hear, call}, err)) {
+        call_free(call);
+        return false;
+    }
+    *out = call;
+    return true;
+}
+
+void call_free(struct call *call)
+{
+    if (!call)
+        return;
+    call->mode->release(call->state);
+    decoder_free(call->decoder);
+    hearing_free(&call->hearing);
+    free(call->recording.data);
+    free(call);
+}
+
+static bool healthy(const struct call *call, struct error *err)
+{
+    if (call->failed)
+        *err = call->error;
+    return !call->failed;
+}
+
+bool call_audio(struct call *call, const uint8_t *payload, size_t size, struct error *err)
+{
+    return call->ended || (decoder_push(call->decoder, payload, size, err) && healthy(call, err));
+}
+
+bool call_loss(struct call *call, size_t count, const uint8_t *next, size_t next_size,
+               struct error *err)
+{
+    return call->ended ||
+           (decoder_conceal(call->decoder, count, next, next_size, err) && healthy(call, err));
+}
+
+bool call_silence(struct call *call, size_t count, struct error *err)
+{
+    static const int16_t zeros[BLOCK_SAMPLES];
+    decoder_flush(call->decoder);
+    for (size_t piece; count && !call->ended && !call->failed; count -= piece) {
+        piece = count < COUNT(zeros) ? count : COUNT(zeros);
+        hear(call, zeros, piece, false);
+    }
+    return healthy(call, err);
+}
+
+bool call_finish(struct call *call, struct error *err)
+{
+    decoder_flush(call->decoder);
+    if (!call->ended && !call->failed)
+        call->failed =
+            !hearing_read(&call->hearing, &call->error) || !judge_and_end(call, &call->error);
+    return healthy(call, err);
+}
+
+const struct outcome *call_outcome(const struct call *call)
+{
+    return call->ended ? &call->outcome : NULL;
+}
+
+static bool accepted(const struct call *call)
+{
+    return call->ended && call->outcome.verdict == VERDICT_ACCEPT;
+}
+
+struct samples call_recording(const struct call *call)
+{
+    if (!accepted(call) || !call->recording.data)
+        return (struct samples){0};
+    const struct hearing *hearing = &call->hearing;
+    const size_t lead =
+        hearing->levels.first > RECORDED_MARGIN ? hearing->levels.first - RECORDED_MARGIN : 0;
+    const size_t from = (hearing->forgotten + lead) * HOP;
+    const size_t to = (hearing->forgotten + hearing->levels.end + RECORDED_MARGIN) * HOP;
+    return (struct samples){call->recording.data + from,
+                            (to < call->heard ? to : call->heard) - from};
+}
+
+struct bytes call_adaptation(const struct call *call)
+{
+    return accepted(call) && call->mode->adaptation ? call->mode->adaptation(call->state)
+                                                    : (struct bytes){0};
+}

@@ -1,0 +1,124 @@
+#include "call/enrolment.h"
+
+#include "engine/fingerprint.h"
+#include "engine/phrase.h"
+#include "engine/phrase_enrol.h"
+
+_Static_assert((int)ENROLMENT_MAX_TAKES == (int)MAX_TAKES, "the engine takes every take");
+
+enum { LONGEST_TAKE = 120 * SAMPLE_RATE, LEAST_FRAMES = 10 };
+
+/* A take with less evidence than this, against the others' voiceprint, isn't one of them. */
+static const float agreement = -2;
+
+struct heard {
+    struct hearing hearings[MAX_TAKES];
+    struct utterance takes[MAX_TAKES];
+    size_t count;
+};
+
+static bool hear_takes(struct heard *out, const struct models *models,
+                       const struct enrolment *enrolment, struct error *err)
+{
+    out->count = 0;
+    if (enrolment->take_count < 1 || enrolment->take_count > MAX_TAKES)
+        return FAIL(err, ERROR_INVALID, "an enrolment has 1 to %d takes", MAX_TAKES);
+    for (size_t i = 0; i < enrolment->take_count; i++) {
+        if (enrolment->takes[i].count > LONGEST_TAKE)
+            return FAIL(err, ERROR_INVALID, "take %zu is too long for a pass-phrase", i + 1);
+        struct hearing *hearing = &out->hearings[out->count++];
+        if (!hearing_of_recording(hearing, models->phones->kind, enrolment->takes[i], err))
+            return false;
+        if (hearing->levels.loud < LEAST_FRAMES)
+            return FAIL(err, ERROR_INVALID, "take %zu holds no speech", i + 1);
+        out->takes[i] = hearing_utterance(hearing);
+    }
+    return true;
+}
+
+static void release(struct heard *heard)
+{
+    for (size_t i = 0; i < heard->count; i++)
+        hearing_free(&heard->hearings[i]);
+}
+
+static bool find_copy(struct outcome *out, const struct heard *heard)
+{
+    struct fingerprint prints[MAX_TAKES];
+    for (unsigned i = 0; i < heard->count; i++) {
+        fingerprint_make(&prints[i], heard->takes[i]);
+        for (unsigned j = 0; j < i; j++) {
+            if (fingerprint_same(&prints[i], &prints[j])) {
+                *out = (struct outcome){.verdict = VERDICT_REJECT,
+                                        .reason = REASON_TAKE_COPY,
+                                        .take = i + 1,
+                                        .other_take = j + 1};
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool against_the_others(float *out, const struct models *models, const char *phones,
+                               const struct heard *heard, size_t take, struct error *err)
+{
+    struct utterance others[MAX_TAKES];
+    for (size_t i = 0; i + 1 < heard->count; i++)
+        others[i] = heard->takes[i + (i >= take)];
+    struct voiceprint print;
+    struct phrase phrase = {
+        .models = models, .print = &print, .search = SEARCH_VITERBI, .threshold = agreement};
+    struct evidence evidence = {0};
+    const bool ok = phrase_enrol(&print, models, phones, others, heard->count - 1, err) &&
+                    phrase_judge(&evidence, &phrase, heard->takes[take], err);
+    *out = evidence_total(evidence);
+    phrase_free(&phrase);
+    voiceprint_free(&print);
+    return ok;
+}
+
+/* Of two takes that differ, nobody can say which is wrong, so that waits for a third. */
+static bool find_odd_one(struct outcome *out, const struct models *models, const char *phones,
+                         const struct heard *heard, struct error *err)
+{
+    float worst = agreement;
+    for (unsigned i = 0; heard->count >= 3 && i < heard->count; i++) {
+        float evidence;
+        if (!against_the_others(&evidence, models, phones, heard, i, err))
+            return false;
+        if (evidence < worst) {
+            worst = evidence;
+            *out = (struct outcome){
+                .verdict = VERDICT_REJECT, .reason = REASON_TAKE_DISAGREES, .take = i + 1};
+        }
+    }
+    return true;
+}
+
+bool enrolment_check(struct outcome *out, const struct models *models,
+                     const struct enrolment *enrolment, struct error *err)
+{
+    struct heard heard;
+    struct outcome outcome = {.verdict = VERDICT_ACCEPT, .reason = REASON_MATCH};
+    const bool ok = hear_takes(&heard, models, enrolment, err) &&
+                    (find_copy(&outcome, &heard) ||
+                     find_odd_one(&outcome, models, enrolment->phones, &heard, err));
+    *out = ok ? outcome : (struct outcome){0};
+    release(&heard);
+    return ok;
+}
+
+bool enrolment_build(struct bytes *voiceprint, const struct models *models,
+                     const struct enrolment *enrolment, struct error *err)
+{
+    struct heard heard;
+    struct voiceprint print = {0};
+    const bool ok =
+        hear_takes(&heard, models, enrolment, err) &&
+        phrase_enrol(&print, models, enrolment->phones, heard.takes, heard.count, err) &&
+        voiceprint_pack(voiceprint, &print, models->id, err);
+    voiceprint_free(&print);
+    release(&heard);
+    return ok;
+}

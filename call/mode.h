@@ -1,0 +1,35 @@
+/* What a call is for. call.c hears the audio and decides when an utterance has ended; a mode says
+ * what it was worth. Each mode is one file, with a constructor in call/call.h. */
+#ifndef CALL_MODE_H
+#define CALL_MODE_H
+
+#include "call/call.h"
+#include "engine/hearing.h"
+
+struct progress_report {
+    bool complete; /* all the expected words seem to have been said */
+    size_t since;  /* frames since they ended, if noise hasn't hidden that */
+    bool decided;  /* `outcome` is an early verdict */
+    struct outcome outcome;
+};
+
+struct call_mode {
+    /* Sees the utterance grow. May be NULL. */
+    bool (*follow)(struct progress_report *out, void *state, struct utterance utterance,
+                   struct error *err);
+    /* Judges it as it stands. Unless it is accepted, the call may go on and ask again. */
+    bool (*judge)(struct outcome *out, void *state, struct utterance utterance, struct error *err);
+    /* The utterance was a false start, and a new one begins. May be NULL. */
+    void (*restart)(void *state);
+    /* What to store after an accept. May be NULL. */
+    struct bytes (*adaptation)(const void *state);
+    void (*release)(void *state);
+    bool records; /* keep the audio for call_recording() */
+};
+
+/* Takes over `state`, also on failure. */
+bool call_start(struct call **out, const struct call_mode *mode, void *state,
+                const struct models *models, const struct policy *policy,
+                struct audio_format format, struct error *err);
+
+#endif

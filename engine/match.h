@@ -1,0 +1,25 @@
+/* How well the speech on a path matches a voiceprint. */
+#ifndef ENGINE_MATCH_H
+#define ENGINE_MATCH_H
+
+#include "engine/decoding.h"
+
+struct match {
+    size_t frames;
+    /* Equation 7 per frame, in nats. Target and background share the path, so a lost background
+     * can't let anyone in. */
+    float gain;
+    /* The cosine between the frames and the sounds enrolled for their links: the words' outline,
+     * with little of the voice. */
+    float likeness;
+};
+
+/* Measures `ends` over the decoding's first `links` links. Without `with_gain` no Gaussian is
+ * evaluated. */
+struct match match_path(struct decoding *decoding, const uint16_t *ends, size_t links,
+                        bool with_gain);
+
+/* The part of a frame's features that a link's `sound` holds. */
+void match_outline(float out[OUTLINE], enum cepstra_kind kind, const struct features *x);
+
+#endif

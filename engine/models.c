@@ -1,0 +1,127 @@
+#include "base/text.h"
+#include "engine/model_set.h"
+#include "engine/phone_file.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <openssl/evp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Part of every set's identity. Raise it when the engine would build another voiceprint from the
+ * same takes and models, so that stored ones are rebuilt. */
+static const char engine_revision[] = "1";
+
+static bool is_folder(const char *path)
+{
+    struct stat status;
+    return !stat(path, &status) && S_ISDIR(status.st_mode);
+}
+
+/* A program that was never installed finds the shipped sets in its source tree. */
+static bool locate(struct models *models, const char *name, struct error *err)
+{
+    char program[PATH_MAX] = "";
+    const bool installed = readlink("/proc/self/exe", program, sizeof program - 1) < 0 ||
+                           strncmp(program, BUILD_FOLDER "/", sizeof BUILD_FOLDER) != 0 ||
+                           !is_folder(SOURCE_MODELS);
+    const bool shipped = !strchr(name, '/') && (!strcmp(name, "default") || !is_folder(name));
+    const int made = shipped ? asprintf(&models->folder, "%s/%s",
+                                        installed ? INSTALLED_MODELS : SOURCE_MODELS, name)
+                             : asprintf(&models->folder, "%s", name);
+    if (made < 0) {
+        models->folder = NULL;
+        return FAIL_MEMORY(err);
+    }
+    return is_folder(models->folder) ||
+           FAIL(err, ERROR_NOT_FOUND, "there is no model set at %s", models->folder);
+}
+
+typedef bool part_reader(struct models *models, struct bytes file, struct error *err);
+
+static bool read_phones(struct models *models, struct bytes file, struct error *err)
+{
+    return phone_set_read(&models->phones, file, err);
+}
+
+static bool read_network(struct models *models, struct bytes file, struct error *err)
+{
+    return network_read(&models->network, file, err);
+}
+
+static bool load_part(struct models *models, EVP_MD_CTX *digest, const char *name, bool required,
+                      part_reader *read_part, struct error *err)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", models->folder, name);
+    if (!required && access(path, F_OK) != 0)
+        return true;
+    struct stat status;
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    void *data = fd < 0 || fstat(fd, &status)
+                     ? MAP_FAILED
+                     : mmap(NULL, (size_t)status.st_size + 1, PROT_READ, MAP_PRIVATE, fd, 0);
+    bool ok = data != MAP_FAILED || FAIL_ERRNO(err, path);
+    if (ok) {
+        const struct bytes file = {data, (size_t)status.st_size};
+        ok = (EVP_DigestUpdate(digest, file.data, file.size) || FAIL_MEMORY(err)) &&
+             (read_part(models, file, err) || FAIL_WITHIN(err, "%s", path));
+        munmap(data, file.size + 1);
+    }
+    if (fd >= 0)
+        close(fd);
+    return ok;
+}
+
+static bool load_parts(struct models *models, EVP_MD_CTX *digest, struct error *err)
+{
+    unsigned char sum[EVP_MAX_MD_SIZE];
+    if (!EVP_DigestInit(digest, EVP_sha256()) ||
+        !EVP_DigestUpdate(digest, engine_revision, sizeof engine_revision))
+        return FAIL_MEMORY(err);
+    if (!load_part(models, digest, "phones", true, read_phones, err) ||
+        !load_part(models, digest, "network", false, read_network, err))
+        return false;
+    if (!EVP_DigestFinal(digest, sum, NULL))
+        return FAIL_MEMORY(err);
+    for (size_t i = 0; i < MODEL_ID_SIZE / 2; i++)
+        snprintf(models->id + 2 * i, 3, "%02x", sum[i]);
+    return true;
+}
+
+bool models_load(struct models **out, const char *path, struct error *err)
+{
+    struct models *models = calloc(1, sizeof *models);
+    EVP_MD_CTX *digest = EVP_MD_CTX_new();
+    const bool ok = ((models && digest) || FAIL_MEMORY(err)) &&
+                    locate(models, path ? path : "default", err) && load_parts(models, digest, err);
+    EVP_MD_CTX_free(digest);
+    if (!ok)
+        models_free(models);
+    *out = ok ? models : NULL;
+    return ok;
+}
+
+void models_free(struct models *models)
+{
+    if (!models)
+        return;
+    free(models->phones);
+    network_free(models->network);
+    free(models->folder);
+    free(models);
+}
+
+const char *models_id(const struct models *models)
+{
+    return models->id;
+}
+
+const char *models_folder(const struct models *models)
+{
+    return models->folder;
+}

@@ -1,0 +1,203 @@
+#include "engine/phrase.h"
+
+#include "engine/adaptation.h"
+#include "engine/match.h"
+#include "engine/viterbi.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Margins about the threshold, in units of evidence. */
+static const float clear_without_network = 3;
+static const float clear_with_network = 0.7F;
+static const float hopeless_margin = 9;
+static const float adapt_margin = 4;
+
+/* What stands in for the network's cosine when the Gaussians need no second opinion. */
+static const float cosine_if_sure = 0.55F, cosine_if_hopeless = 0.25F;
+
+/* The weights are from logistic regression on the development corpora. A phrase with no text gives
+ * other speakers more gain, since its shifts also learn the sounds that its spelling missed. */
+static struct evidence weigh(const struct voiceprint *print, struct match match, float cosine)
+{
+    return (struct evidence){.who = 4.5F * match.gain + 15 * cosine - 8.2F -
+                                    2.8F * print->voice.textless,
+                             .what = 2.8F * match.gain + 32 * match.likeness - 12.3F,
+                             .frames = match.frames};
+}
+
+static bool measure_cosine(float *cosine, const struct phrase *phrase, struct utterance utterance,
+                           struct error *err)
+{
+    if (!isnan(*cosine))
+        return true;
+    struct embedding embedding;
+    *cosine = cosine_if_hopeless;
+    if (!phrase->models->network)
+        return true;
+    if (!network_embed(&embedding, phrase->models->network, utterance.frames, utterance.loud, err))
+        return false;
+    *cosine = embedding_dot(&embedding, &phrase->print->voice.embedding);
+    return true;
+}
+
+void phrase_free(struct phrase *phrase)
+{
+    tracker_free(&phrase->tracker);
+    alignment_free(&phrase->alignment);
+}
+
+static bool track(struct phrase *phrase, struct utterance utterance, bool ended, struct error *err)
+{
+    const bool ok = tracker_follow(&phrase->tracker, phrase->models->phones, phrase->print,
+                                   utterance, ended, err);
+    /* Under another search the tracker only times the call, and isn't held against that search. */
+    phrase->gaussians +=
+        phrase->search == SEARCH_SEQUENTIAL ? phrase->tracker.decoding.gaussians : 0;
+    phrase->tracker.decoding.gaussians = 0;
+    return ok;
+}
+
+bool phrase_follow(struct phrase *phrase, struct utterance utterance, struct error *err)
+{
+    return track(phrase, utterance, false, err);
+}
+
+bool phrase_glance(bool *hopeless, struct evidence *out, struct phrase *phrase,
+                   struct utterance utterance, struct error *err)
+{
+    struct decoding *decoding = &phrase->tracker.decoding;
+    const float due = 0.65F * phrase->print->voice.frames * (float)(phrase->glances + 1);
+    *hopeless = false;
+    if (!decoding->ends || phrase->glances >= 3 || phrase->tracker.heard.count < due)
+        return true;
+    phrase->glances++;
+    struct match match =
+        match_path(decoding, decoding->ends, phrase->tracker.detector.state, false);
+    if (match.likeness > 0.33F && (float)match.frames > due / 2)
+        return true;
+
+    uint16_t ends[MAX_LINKS];
+    const size_t frames = decoding->grid.frames;
+    const size_t last =
+        viterbi_onward(ends, &decoding->grid, 0, decoding->length, 0, frames - 1, 60);
+    ends[last] = (uint16_t)frames;
+    match = match_path(decoding, ends, last + 1, true);
+    const float bar = phrase->threshold - hopeless_margin;
+    float cosine = NAN;
+    /* Noise before the phrase is loud too, but little of it lands on the phrase's states. */
+    if ((float)match.frames < 0.7F * due || evidence_total(weigh(phrase->print, match, 0)) >= bar)
+        return true;
+    if (!measure_cosine(&cosine, phrase, utterance, err))
+        return false;
+    *out = weigh(phrase->print, match, cosine);
+    *hopeless = evidence_total(*out) < bar;
+    return true;
+}
+
+static bool align(struct match *out, struct phrase *phrase, struct utterance utterance,
+                  enum search search, struct error *err)
+{
+    struct alignment *alignment = &phrase->alignment;
+    struct decoding *segmented =
+        search == SEARCH_SEQUENTIAL ? tracker_path(&phrase->tracker) : NULL;
+    alignment_free(alignment);
+    if (!alignment_run(alignment, phrase->models->phones, phrase->print, utterance, search,
+                       segmented, err))
+        return false;
+    struct decoding *decoding = &alignment->decoding;
+    *out = match_path(decoding, decoding->ends, decoding->length, true);
+    out->frames = alignment->spoken;
+    phrase->gaussians += alignment->gaussians + decoding->gaussians;
+    return true;
+}
+
+/* Asks the network only if it could change the verdict. `*cosine` is NAN until it has been asked.
+ */
+static bool consult(struct evidence *out, const struct phrase *phrase, struct match match,
+                    float *cosine, struct utterance utterance, struct error *err)
+{
+    const struct voiceprint *print = phrase->print;
+    *out = weigh(print, match, cosine_if_sure);
+    if (isnan(*cosine) && out->who >= phrase->threshold + clear_without_network)
+        return true;
+    if (isnan(*cosine) && out->who < phrase->threshold - 6) {
+        *out = weigh(print, match, cosine_if_hopeless);
+        return true;
+    }
+    if (!measure_cosine(cosine, phrase, utterance, err))
+        return false;
+    *out = weigh(print, match, *cosine);
+    return true;
+}
+
+bool phrase_judge(struct evidence *out, struct phrase *phrase, struct utterance utterance,
+                  struct error *err)
+{
+    struct match match;
+    float cosine = NAN;
+    if (!track(phrase, utterance, true, err) ||
+        !align(&match, phrase, utterance, phrase->search, err))
+        return false;
+    if (phrase->search == SEARCH_SEQUENTIAL) {
+        /* A lost path and a wrong caller look alike, so only an accept stands unchecked. */
+        const float clear = phrase->threshold + clear_with_network;
+        *out = weigh(phrase->print, match, cosine_if_sure);
+        if (out->what >= clear && !consult(out, phrase, match, &cosine, utterance, err))
+            return false;
+        if (evidence_total(*out) >= clear)
+            return true;
+        if (!align(&match, phrase, utterance, SEARCH_BEAM, err))
+            return false;
+    }
+    return consult(out, phrase, match, &cosine, utterance, err);
+}
+
+static bool same_chain(const struct chain *a, const struct chain *b)
+{
+    bool same = a->length == b->length;
+    for (size_t i = 0; same && i < a->length; i++)
+        same = a->links[i].state == b->links[i].state;
+    return same;
+}
+
+bool phrase_adapt(struct bytes *out, struct phrase *phrase, const struct voiceprint *enrolled,
+                  struct error *err)
+{
+    const struct phone_set *set = phrase->models->phones;
+    const struct voiceprint *current = phrase->print;
+    struct decoding *decoding = &phrase->alignment.decoding;
+    *out = (struct bytes){0};
+    if (!same_chain(&enrolled->chain, &current->chain))
+        return FAIL(err, ERROR_CORRUPT, "the adaptation is of another voiceprint");
+
+    /* Judging by the enrolment alone stops a walk in small steps, each close to the last. */
+    struct decoding anchored = *decoding;
+    if (enrolled != current) {
+        anchored.links = enrolled->chain.links + 1;
+        anchored.shifts = enrolled->shifts;
+        anchored.gains = NULL;
+    }
+    const struct match match = match_path(&anchored, anchored.ends, anchored.length, true);
+    if (evidence_total(weigh(enrolled, match, cosine_if_sure)) < phrase->threshold + adapt_margin)
+        return true;
+
+    const size_t links = enrolled->chain.length;
+    struct voiceprint adapted = {.chain = {malloc(links * sizeof(struct link)), links},
+                                 .voice = enrolled->voice};
+    struct link_evidence *evidence = calloc(links, sizeof *evidence);
+    bool ok = (adapted.chain.links && evidence) || FAIL_MEMORY(err);
+    if (ok) {
+        /* The enrolment keeps its whole weight, and what earlier calls added fades by a third. */
+        memcpy(adapted.chain.links, enrolled->chain.links, links * sizeof(struct link));
+        adaptation_recall(evidence, set, enrolled, enrolled == current ? 1 : 1.0F / 3);
+        if (enrolled != current)
+            adaptation_recall(evidence, set, current, 2.0F / 3);
+        adaptation_observe(evidence, &phrase->alignment, 0);
+        ok = adaptation_estimate(&adapted, set, evidence, err) &&
+             voiceprint_pack(out, &adapted, phrase->models->id, err);
+    }
+    free(evidence);
+    voiceprint_free(&adapted);
+    return ok;
+}

@@ -1,0 +1,79 @@
+#include "engine/voiceprint.h"
+
+#include "engine/pack.h"
+
+#include <stdlib.h>
+
+size_t voiceprint_room(size_t links)
+{
+    return (39900 - sizeof(struct voice) - links * sizeof(struct link)) / sizeof(struct shift);
+}
+
+void voiceprint_free(struct voiceprint *print)
+{
+    free(print->chain.links);
+    free(print->shifts);
+    *print = (struct voiceprint){0};
+}
+
+bool voiceprint_pack(struct bytes *out, const struct voiceprint *print, const char *model_id,
+                     struct error *err)
+{
+    const uint16_t counts[] = {(uint16_t)print->chain.length, (uint16_t)print->shift_count};
+    char *data = NULL;
+    FILE *stream = open_memstream(&data, &out->size);
+    if (!stream)
+        return FAIL_MEMORY(err);
+    fputs("vivv", stream);
+    fwrite(model_id, 1, MODEL_ID_SIZE, stream);
+    PACK(stream, counts);
+    PACK(stream, print->voice);
+    fwrite(print->chain.links, sizeof *print->chain.links, print->chain.length, stream);
+    fwrite(print->shifts, sizeof *print->shifts, print->shift_count, stream);
+    if (ferror(stream) | fclose(stream) || !data) {
+        free(data);
+        return FAIL_MEMORY(err);
+    }
+    out->data = (uint8_t *)data;
+    return true;
+}
+
+static bool consistent(const struct voiceprint *print)
+{
+    for (size_t i = 0; i < print->chain.length; i++) {
+        const struct link *link = &print->chain.links[i];
+        if (link->state > SILENCE || link->first_shift + link->shifts > print->shift_count)
+            return false;
+    }
+    for (size_t i = 0; i < print->shift_count; i++)
+        if (print->shifts[i].gaussian >= MIXTURE)
+            return false;
+    return true;
+}
+
+bool voiceprint_unpack(struct voiceprint *out, struct bytes packed, const char *model_id,
+                       struct error *err)
+{
+    struct reader reader = {packed, false};
+    char made_by[MODEL_ID_SIZE];
+    uint16_t counts[2];
+    *out = (struct voiceprint){0};
+    unpack_tag(&reader, "vivv");
+    UNPACK(&reader, made_by);
+    if (!reader.failed && memcmp(made_by, model_id, sizeof made_by) != 0)
+        return FAIL(err, ERROR_PRECONDITION, "the voiceprint was made with other models");
+    UNPACK(&reader, counts);
+    if (counts[0] < 3 || counts[0] > MAX_LINKS || counts[1] > voiceprint_room(counts[0]))
+        return FAIL(err, ERROR_CORRUPT, "damaged voiceprint");
+
+    out->chain = (struct chain){malloc(counts[0] * sizeof(struct link)), counts[0]};
+    out->shifts = malloc((counts[1] + 1) * sizeof *out->shifts);
+    out->shift_count = counts[1];
+    if (!out->chain.links || !out->shifts)
+        return FAIL_MEMORY(err);
+    unpack_floats(&reader, (float *)&out->voice, sizeof out->voice / sizeof(float));
+    unpack(&reader, out->chain.links, out->chain.length * sizeof(struct link));
+    unpack(&reader, out->shifts, out->shift_count * sizeof *out->shifts);
+    reader.failed |= !consistent(out);
+    return unpack_end(&reader, "voiceprint", err);
+}

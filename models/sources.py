@@ -1,0 +1,82 @@
+#!/usr/bin/env python3
+"""Lists training corpora, each in its publisher's layout, as the TSV file that `viv train` reads."""
+
+import argparse
+import csv
+import re
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+Clip = tuple[str, Path, str]  # speaker, audio, text
+
+
+def read_pairs(path: Path) -> dict[str, str]:
+    """A Kaldi-style file: on each line, a key and then its value."""
+    pairs = (line.split(maxsplit=1) for line in path.read_text().splitlines())
+    return {pair[0]: pair[1] for pair in pairs if len(pair) == 2}
+
+
+def librispeech(root: Path) -> Iterator[Clip]:
+    texts = {k: v for path in root.rglob("*.trans.txt") for k, v in read_pairs(path).items()}
+    for audio in root.rglob("*.flac"):
+        yield audio.stem.split("-")[0], audio, texts.get(audio.stem, "")
+
+
+def speech_commands(root: Path) -> Iterator[Clip]:
+    for audio in root.rglob("*_nohash_*.wav"):
+        yield audio.stem.split("_")[0], audio, audio.parent.name
+
+
+def an4(root: Path) -> Iterator[Clip]:
+    texts = {}
+    for path in root.glob("etc/*.transcription"):
+        for text, name in re.findall(r"(.*) \((\S+)\)", path.read_text()):
+            # A letter is its name here, and the dictionary's first "a" is the article.
+            texts[name] = re.sub(r"\bA\b", "AY", re.sub(r"</?s>|\(\d\)", "", text)).strip()
+    for audio in root.rglob("*.wav"):
+        yield audio.parent.name, audio, texts.get(audio.stem, "")
+
+
+def speechocean762(root: Path) -> Iterator[Clip]:
+    """Children's transcripts are left out: their phones would blur the adults' models."""
+    for part in (root / "train", root / "test"):
+        speakers, ages, texts = (read_pairs(part / name) for name in ("utt2spk", "spk2age", "text"))
+        for name, audio in read_pairs(part / "wav.scp").items():
+            adult = int(ages[speakers[name]]) >= 16
+            yield speakers[name], root / audio, texts[name] if adult else ""
+
+
+LAYOUTS: dict[str, Callable[[Path], Iterator[Clip]]] = {
+    "librispeech": librispeech,
+    "speech-commands": speech_commands,
+    "an4": an4,
+    "speechocean762": speechocean762,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for source in LAYOUTS:
+        parser.add_argument(f"--{source}", dest=source, type=Path, nargs="+", default=[])
+    parser.add_argument(
+        "--exclude",
+        type=Path,
+        required=True,
+        help="TSV with columns source and speaker: everyone that the models will be evaluated on",
+    )
+    args = vars(parser.parse_args())
+    with args["exclude"].open(newline="", encoding="utf-8-sig") as file:
+        excluded = {(row["source"], row["speaker"]) for row in csv.DictReader(file, delimiter="\t")}
+
+    print("speaker\taudio\ttext")
+    for source, layout in LAYOUTS.items():
+        clips = sorted(clip for root in args[source] for clip in layout(root))
+        kept = [clip for clip in clips if (source, clip[0]) not in excluded]
+        for speaker, audio, text in kept:
+            print(f"{source}-{speaker}\t{audio.resolve()}\t{text.lower()}")
+        print(f"{source}: {len(kept)} clips, {len(clips) - len(kept)} excluded", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()
