@@ -137,7 +137,8 @@ static _Thread_local struct error syntax_error;
 static void on_syntax_error(cfg_t *parser, const char *format, va_list args)
 {
     (void)parser;
-    vsnprintf(syntax_error.message, sizeof syntax_error.message, format, args);
+    if (!strstr(format, "end of file")) /* which is only the line's */
+        vsnprintf(syntax_error.message, sizeof syntax_error.message, format, args);
 }
 
 /* One line at a time, because libConfuse 3.3 counts each comment as three lines. `seen` has the

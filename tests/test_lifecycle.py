@@ -50,7 +50,7 @@ def test_a_second_daemon_leaves_the_first_alone(daemon, tmp_path):
         ("listen = 7330", "not HOST:PORT"),
         ("early_verdicts = maybe", "neither true nor false"),
         ("false_accept_rate = 50%", "false-accept rate"),
-        ("decoder", ""),
+        ("decoder =", "expected NAME = VALUE"),
     ],
 )
 def test_a_bad_setting_is_refused_by_its_line(tmp_path, line, words):
