@@ -82,7 +82,8 @@ JOINS = [
 def test_a_call_gets_the_same_outcome_over_every_transport(switched, voices):
     ports = switched.admin.GetCapacity()
     calls = [(voices.genuine, pb.ACCEPT), (voices.impostor, pb.REJECT), (voices.wrong, pb.REJECT)]
-    for audio, verdict in calls:
+    for spoken, verdict in calls:
+        audio = spoken + b"\xff" * 8000  # so that the pause ends the call, and not the recording
         expected = switched.admin.verify("ada", audio)
         assert expected.verdict == verdict
         assert over_rtp(switched, rtp_packets(audio))[-1].outcome == expected
