@@ -1,6 +1,7 @@
 """Starting, configuring, stopping and killing the daemon."""
 
 import re
+import shutil
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -142,7 +143,9 @@ def test_what_was_acknowledged_survives_kill_9(tmp_path, voices):
 
 
 def test_a_voiceprint_is_rebuilt_under_other_models(tmp_path, voices):
-    with Daemon(tmp_path, model_set="paper") as daemon:
+    other = tmp_path / "models"
+    shutil.copytree(SOURCE / "models/default", other, ignore=shutil.ignore_patterns("network"))
+    with Daemon(tmp_path, model_set=other) as daemon:
         old = daemon.admin.enrol("ada", voices.takes[:3], text=voices.text).speaker.model_id
         daemon.stop()
         daemon.start(adapt=False)
