@@ -3,6 +3,14 @@
 
 enum { MIXTURE_VECTORS = MIXTURE / LANES };
 
+/* linear + quadratic x */
+static inline lanes factor(const uint32_t *words, float x)
+{
+    uint32_t __attribute__((vector_size(sizeof(lanes)))) both;
+    memcpy(&both, words, sizeof both);
+    return (lanes)both + (lanes)(both << 16) * x;
+}
+
 float LEVELLED(kernel_mixture)(float posteriors[MIXTURE], const float constants[MIXTURE],
                                const struct mixture_terms *terms, const float *x, size_t dimensions)
 {
@@ -10,12 +18,10 @@ float LEVELLED(kernel_mixture)(float posteriors[MIXTURE], const float constants[
     lanes even[MIXTURE_VECTORS], odd[MIXTURE_VECTORS] = {0};
     memcpy(even, constants, sizeof even);
     for (size_t d = 0; d < dimensions; d += 2) {
-        const struct mixture_terms *a = &terms[d], *b = a + 1;
         UNROLLED
-        for (size_t v = 0, k = 0; v < MIXTURE_VECTORS; v++, k += LANES) {
-            even[v] += (lanes_load(a->linear + k) + lanes_load(a->quadratic + k) * x[d]) * x[d];
-            odd[v] +=
-                (lanes_load(b->linear + k) + lanes_load(b->quadratic + k) * x[d + 1]) * x[d + 1];
+        for (size_t v = 0; v < MIXTURE_VECTORS; v++) {
+            even[v] += factor(terms[d].words + v * LANES, x[d]) * x[d];
+            odd[v] += factor(terms[d + 1].words + v * LANES, x[d + 1]) * x[d + 1];
         }
     }
 
@@ -44,15 +50,18 @@ float LEVELLED(kernel_mixture)(float posteriors[MIXTURE], const float constants[
 float LEVELLED(kernel_gain)(const float posteriors[MIXTURE], const struct shift *shifts,
                             size_t count, const float x[SHIFT_DIMENSIONS])
 {
-    lanes sum = {0};
+    lanes slope[SHIFT_DIMENSIONS / LANES] = {0}, sum = {0};
     float bias = 0;
     for (const struct shift *shift = shifts; shift < shifts + count; shift++) {
         const float share = posteriors[shift->gaussian];
         bias += share * shift->bias;
         UNROLLED
-        for (size_t d = 0; d < SHIFT_DIMENSIONS; d += LANES)
-            sum += lanes_widen(shift->slope + d) * lanes_load(x + d) * share;
+        for (size_t v = 0; v < SHIFT_DIMENSIONS / LANES; v++)
+            slope[v] += lanes_widen(shift->slope + v * LANES) * share;
     }
+    UNROLLED
+    for (size_t v = 0; v < SHIFT_DIMENSIONS / LANES; v++)
+        sum += slope[v] * lanes_load(x + v * LANES);
     return bias + lanes_sum(sum)[0] / SHIFT_SCALE;
 }
 

@@ -43,9 +43,11 @@ struct analysis {
     float peak_share[2][BLOCK]; /* and their share of the power */
 };
 
-/* One dimension of a state's diagonal Gaussians, which adds (linear + quadratic x) x to each. */
+/* One dimension of a state's diagonal Gaussians, which adds (linear + quadratic x) x to each.
+ * Fetching them costs more than the arithmetic, so the two share a word: read as a float it is the
+ * linear term, and its low half is the high half of the quadratic one. */
 struct mixture_terms {
-    float linear[MIXTURE], quadratic[MIXTURE];
+    uint32_t words[MIXTURE];
 };
 
 enum { SHIFT_DIMENSIONS = 3 * WIDEST, SHIFT_SCALE = 32 };

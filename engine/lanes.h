@@ -62,14 +62,16 @@ static inline void lanes_store(float *to, lanes value)
     memcpy(to, &value, sizeof value);
 }
 
-static inline lanes lanes_pick(lane_bits condition, lanes yes, lanes no)
-{
-    return (lanes)((condition & (lane_bits)yes) | (~condition & (lane_bits)no));
-}
-
 static inline lanes lanes_max(lanes a, lanes b)
 {
-    return lanes_pick(a > b, a, b);
+#if defined(LEVEL_AVX512)
+    return _mm512_max_ps(a, b);
+#elif defined(LEVEL_AVX2)
+    return _mm256_max_ps(a, b);
+#else
+    const lane_bits greater = a > b;
+    return (lanes)((greater & (lane_bits)a) | (~greater & (lane_bits)b));
+#endif
 }
 
 /* Lane i takes lane i ^ distance. Doing so at each power of two folds a vector into every lane. */
@@ -104,11 +106,12 @@ static inline lanes lanes_log(lanes x)
 /* e to a power of at most 0, within 1e-4 of its value. The floor keeps products from underflow. */
 static inline lanes lanes_exp(lanes x)
 {
+    const float rounder = 0x1.8p23F + 127; /* a sum's low bits are then a biased exponent */
     x = lanes_max(x, lanes_of(-40));
-    const lane_bits twos = __builtin_convertvector(x * 1.44269504F - 0.5F, lane_bits);
-    const lanes r = x - __builtin_convertvector(twos, lanes) * 0.69314718F;
-    const lanes series = 1 + r * (1 + r * (0.5F + r * (1.0F / 6 + r * (1.0F / 24))));
-    return series * (lanes)((twos + 127) << 23);
+    const lanes twos = x * 1.44269504F + rounder;
+    const lanes r = x - (twos - rounder) * 0.69314718F, rr = r * r;
+    const lanes series = 1 + r + rr * (0.5F + r * (1.0F / 6) + rr * (1.0F / 24));
+    return series * (lanes)(((lane_bits)twos & 0xff) << 23);
 }
 
 #endif

@@ -2,18 +2,32 @@
 
 #include <math.h>
 
+union word {
+    float value;
+    uint32_t bits;
+};
+
+/* Packs one dimension's terms, and returns its part of the constant. That is worked out from the
+ * rounded terms, which so describe a true Gaussian within 0.4% of the one given. */
+static float compile_terms(uint32_t *out, float mean, float variance)
+{
+    const uint32_t half = ((union word){-0.5F / variance}.bits + 0x8000) >> 16;
+    const float precision = -2 * (union word){.bits = half << 16}.value;
+    /* The offset keeps a mean of zero from making a subnormal word, which is slow. */
+    const uint32_t wanted = (union word){mean * precision + 1e-20F}.bits;
+    *out = ((wanted - half + 0x8000) & 0xffff0000) | half;
+    const float linear = (union word){.bits = *out}.value;
+    return 0.5F * (logf(precision / (2 * (float)M_PI)) - linear * linear / precision);
+}
+
 void state_compile(struct state *out, const struct gaussians *gaussians, size_t dimensions)
 {
     *out = (struct state){0};
     for (size_t k = 0; k < MIXTURE; k++) {
         const struct gaussian *g = &gaussians->at[k];
         out->constants[k] = g->weight > 0 ? logf(g->weight) : -1e9F;
-        for (size_t d = 0; d < dimensions && g->weight > 0; d++) {
-            out->terms[d].linear[k] = g->mean[d] / g->variance[d];
-            out->terms[d].quadratic[k] = -0.5F / g->variance[d];
-            out->constants[k] -= 0.5F * (logf(2 * (float)M_PI * g->variance[d]) +
-                                         g->mean[d] * g->mean[d] / g->variance[d]);
-        }
+        for (size_t d = 0; d < dimensions && g->weight > 0; d++)
+            out->constants[k] += compile_terms(&out->terms[d].words[k], g->mean[d], g->variance[d]);
     }
 }
 
