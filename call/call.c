@@ -282,3 +282,9 @@ struct bytes call_adaptation(const struct call *call)
     return accepted(call) && call->mode->adaptation ? call->mode->adaptation(call->state)
                                                     : (struct bytes){0};
 }
+
+struct bytes call_fingerprint(const struct call *call)
+{
+    return accepted(call) && call->mode->fingerprint ? call->mode->fingerprint(call->state)
+                                                     : (struct bytes){0};
+}

@@ -8,10 +8,14 @@
 #include "call/policy.h"
 #include "codecs/decoder.h"
 
-/* What the store holds for the claimed speaker. Both parts are opaque outside the engine. */
+enum { CALL_RECENT = 20 }; /* fingerprints worth keeping for a speaker and a mode */
+
+/* What is known of the claimed speaker. The bytes are opaque outside the engine. */
 struct claim {
     struct bytes voiceprint;
     struct bytes adaptation; /* may be empty; dropping it undoes all adaptation */
+    struct bytes recent;     /* earlier calls' call_fingerprint(), end to end; may be empty */
+    float carried;           /* outcome_carried() of this verification's last step, or 0 */
 };
 
 struct call;
@@ -46,5 +50,9 @@ struct samples call_recording(const struct call *call);
 
 /* The adaptation to store after a confident accept, or an empty one. It belongs to the call. */
 struct bytes call_adaptation(const struct call *call);
+
+/* The fingerprint to store after an accept, or an empty one. It has under 2 KB, holds under any
+ * model set, and belongs to the call. */
+struct bytes call_fingerprint(const struct call *call);
 
 #endif

@@ -12,6 +12,9 @@ struct enrolment {
     const char *phones; /* from lexicon_transcribe(), or "" for a phrase with no text */
     struct samples takes[ENROLMENT_MAX_TAKES]; /* from call_recording() */
     size_t take_count;
+    /* For a digit voiceprint, what each take says, from digits_parse(); `phones` is then unused.
+     * Building it needs all ten digits among them. All NULL for a pass-phrase. */
+    const char *digits[ENROLMENT_MAX_TAKES];
 };
 
 /* Compares one or more takes with each other, as after each new one. The verdict is accept, or

@@ -25,6 +25,8 @@ struct call_mode {
     struct bytes (*adaptation)(const void *state);
     void (*release)(void *state);
     bool records; /* keep the audio for call_recording() */
+    /* What to remember an accepted utterance by. May be NULL. */
+    struct bytes (*fingerprint)(const void *state);
 };
 
 /* Takes over `state`, also on failure. */

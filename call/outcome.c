@@ -2,6 +2,13 @@
 
 #include "base/bytes.h"
 
+/* Only a close call says anything of the voice: a replay's score is its victim's. Two steps hear
+ * one voice over one line, so their scores overlap, and adding all of one would count it twice. */
+float outcome_carried(const struct outcome *outcome)
+{
+    return outcome->scored && outcome->reason == REASON_UNSURE ? outcome->score / 2 : 0;
+}
+
 const char *verdict_name(enum verdict verdict)
 {
     switch (verdict) {
@@ -32,6 +39,9 @@ const char *reason_name(enum reason reason)
         [REASON_WRONG_CODEC] = "wrong_codec",
         [REASON_TAKE_DISAGREES] = "take_disagrees",
         [REASON_TAKE_COPY] = "take_copy",
+        [REASON_REPLAY] = "replay",
+        [REASON_WRONG_ANSWER] = "wrong_answer",
+        [REASON_MORE_NEEDED] = "more_needed",
     };
     return (unsigned)reason < COUNT(names) ? names[reason] : "unknown";
 }

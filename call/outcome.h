@@ -22,6 +22,9 @@ enum reason {
     REASON_WRONG_CODEC,
     REASON_TAKE_DISAGREES, /* reject: a take is unlike the others */
     REASON_TAKE_COPY,      /* reject: a take is a copy of another */
+    REASON_REPLAY,         /* reject: a recording of a take or of an accepted call */
+    REASON_WRONG_ANSWER,   /* reject: the answers, taken together, are not the speaker's */
+    REASON_MORE_NEEDED,    /* inconclusive: the answer was heard, and another question follows */
 };
 
 struct outcome {
@@ -37,6 +40,9 @@ struct outcome {
     /* For the two take reasons, counted from 1: the take at fault, and the one that it copies. */
     unsigned take, other_take;
 };
+
+/* The calibrated evidence that a step hands to the next one of the same verification. */
+float outcome_carried(const struct outcome *outcome);
 
 /* Lower case with underscores: "accept", "wrong_phrase". */
 const char *verdict_name(enum verdict verdict);

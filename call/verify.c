@@ -108,7 +108,11 @@ static void release(void *state)
 bool call_verify(struct call **out, const struct models *models, const struct policy *policy,
                  struct audio_format format, const struct claim *claim, struct error *err)
 {
-    static const struct call_mode mode = {follow, judge, restart, adaptation, release, false};
+    static const struct call_mode mode = {.follow = follow,
+                                          .judge = judge,
+                                          .restart = restart,
+                                          .adaptation = adaptation,
+                                          .release = release};
     struct verification *v = calloc(1, sizeof *v);
     *out = NULL;
     if (!v)
