@@ -18,9 +18,11 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+import harness
 from harness import Client, Daemon, pb
 from switchboard import RtpCall, rtp_packets
 
+harness.TIMEOUT = 3600  # the scratch tenant lasts only as long as the RPC that made it
 Row = dict[str, str]
 
 
@@ -69,7 +71,7 @@ def main() -> int:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--loss", type=float, default=0.03, help="share of packets dropped")
     parser.add_argument("--jitter-ms", type=float, default=40, help="delay either way, uniform")
-    parser.add_argument("--calls", type=int, default=300, help="calls at once")
+    parser.add_argument("--calls", type=int, default=500, help="calls at once")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     trials = read_rows(options.corpus / "trials.tsv")
