@@ -58,8 +58,8 @@ static bool enrol(struct bench *bench, size_t index, struct error *err)
 static bool prepare(struct bench *bench, const char *folder, struct error *err)
 {
     const struct corpus *corpus = &bench->corpus;
-    if (!corpus_read(&bench->corpus, folder, err) || !models_load(&bench->models, NULL, err) ||
-        !lexicon_load(&bench->lexicon, NULL, err) ||
+    if (!corpus_read(&bench->corpus, folder, true, err) ||
+        !models_load(&bench->models, NULL, err) || !lexicon_load(&bench->lexicon, NULL, err) ||
         !policy_default(&bench->policy, bench->models, err))
         return false;
     bench->claims = calloc(corpus->voiceprints.count, sizeof *bench->claims);

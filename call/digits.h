@@ -5,10 +5,10 @@
 #define CALL_DIGITS_H
 
 #include "call/call.h"
+#include "engine/digits.h"
 
 enum {
     DIGITS_LEAST = 4,
-    DIGITS_MOST = 16,
     DIGITS_SIZE = DIGITS_MOST + 1,
     DIGITS_PROMPTED = 6,
 };

@@ -1,5 +1,6 @@
 #include "call/enrolment.h"
 
+#include "call/digits.h"
 #include "engine/fingerprint.h"
 #include "engine/phrase.h"
 #include "engine/phrase_enrol.h"
@@ -14,6 +15,8 @@ static const float agreement = -2;
 struct heard {
     struct hearing hearings[MAX_TAKES];
     struct utterance takes[MAX_TAKES];
+    char strings[MAX_TAKES][DIGITS_SIZE];
+    const char *digits[MAX_TAKES]; /* NULL for a pass-phrase */
     size_t count;
 };
 
@@ -26,6 +29,10 @@ static bool hear_takes(struct heard *out, const struct models *models,
     for (size_t i = 0; i < enrolment->take_count; i++) {
         if (enrolment->takes[i].count > LONGEST_TAKE)
             return FAIL(err, ERROR_INVALID, "take %zu is too long for a pass-phrase", i + 1);
+        if (enrolment->digits[0] &&
+            !digits_parse(out->strings[i], enrolment->digits[i] ? enrolment->digits[i] : "", err))
+            return FAIL_WITHIN(err, "take %zu", i + 1);
+        out->digits[i] = enrolment->digits[0] ? out->strings[i] : NULL;
         struct hearing *hearing = &out->hearings[out->count++];
         if (!hearing_of_recording(hearing, models->phones->kind, enrolment->takes[i], err))
             return false;
@@ -60,17 +67,33 @@ static bool find_copy(struct outcome *out, const struct heard *heard)
     return false;
 }
 
+static bool enrol(struct voiceprint *out, const struct models *models, const char *phones,
+                  const char *const *digits, const struct utterance *takes, size_t count,
+                  struct error *err)
+{
+    return digits[0] ? digits_enrol(out, models, digits, takes, count, err)
+                     : phrase_enrol(out, models, phones, takes, count, err);
+}
+
+/* A take of digits can't be judged unless the others have all ten between them. */
 static bool against_the_others(float *out, const struct models *models, const char *phones,
                                const struct heard *heard, size_t take, struct error *err)
 {
     struct utterance others[MAX_TAKES];
-    for (size_t i = 0; i + 1 < heard->count; i++)
+    const char *digits[MAX_TAKES] = {0}, *own = heard->digits[take];
+    for (size_t i = 0; i + 1 < heard->count; i++) {
         others[i] = heard->takes[i + (i >= take)];
+        digits[i] = heard->digits[i + (i >= take)];
+    }
+    *out = agreement;
+    if (own && digits_missing(digits, heard->count - 1))
+        return true;
     struct voiceprint print;
     struct phrase phrase = {
         .models = models, .print = &print, .search = SEARCH_VITERBI, .threshold = agreement};
     struct evidence evidence = {0};
-    const bool ok = phrase_enrol(&print, models, phones, others, heard->count - 1, err) &&
+    const bool ok = enrol(&print, models, phones, digits, others, heard->count - 1, err) &&
+                    (!own || digits_arrange(&print, own, err)) &&
                     phrase_judge(&evidence, &phrase, heard->takes[take], err);
     *out = evidence_total(evidence);
     phrase_free(&phrase);
@@ -116,7 +139,7 @@ bool enrolment_build(struct bytes *voiceprint, const struct models *models,
     struct voiceprint print = {0};
     const bool ok =
         hear_takes(&heard, models, enrolment, err) &&
-        phrase_enrol(&print, models, enrolment->phones, heard.takes, heard.count, err) &&
+        enrol(&print, models, enrolment->phones, heard.digits, heard.takes, heard.count, err) &&
         voiceprint_pack(voiceprint, &print, models->id, err);
     voiceprint_free(&print);
     release(&heard);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #define DEFAULT_LEVEL "medium"
 
@@ -29,8 +30,13 @@ bool policy_default(struct policy *out, const struct models *models, struct erro
     };
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/calibration", models_folder(models));
-    return policy_parse_rate(&out->false_accept_rate, DEFAULT_LEVEL, err) &&
-           calibration_load(&out->calibration, path, err);
+    if (!policy_parse_rate(&out->false_accept_rate, DEFAULT_LEVEL, err) ||
+        !calibration_load(&out->calibration, path, err))
+        return false;
+    /* Both modes weigh their evidence alike, so one calibration can serve. */
+    out->digit_calibration = out->calibration;
+    snprintf(path, sizeof path, "%s/calibration-digits", models_folder(models));
+    return access(path, F_OK) || calibration_load(&out->digit_calibration, path, err);
 }
 
 static bool check_rate(double rate, struct error *err)

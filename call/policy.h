@@ -8,7 +8,7 @@
 
 struct policy {
     enum search search;
-    struct calibration calibration;
+    struct calibration calibration, digit_calibration;
     double false_accept_rate;
     bool early_verdicts; /* reject a hopeless call before the utterance ends */
     bool adapt;          /* offer an adaptation after a confident accept */

@@ -1,25 +1,18 @@
-/* Verification of a pass-phrase: from the engine's evidence to a verdict and its reason. */
-#include "call/mode.h"
-#include "call/quality.h"
-#include "engine/phrase.h"
+#include "call/verify.h"
 
-#include <stdlib.h>
+#include "call/quality.h"
+
+#include <math.h>
 
 /* So far below the threshold, in evidence, a call is still too close to reject. */
 static const float doubt = 2;
-
-struct verification {
-    struct policy policy;
-    struct voiceprint enrolled, adapted;
-    struct phrase phrase;
-    struct bytes adaptation;
-};
 
 static struct outcome decide(const struct verification *v, struct evidence evidence)
 {
     const float total = evidence_total(evidence);
     struct outcome outcome = {.scored = true,
-                              .score = (float)calibration_score(&v->policy.calibration, total),
+                              .score = (float)calibration_score(&v->policy.calibration, total) +
+                                       v->carried,
                               .evidence = total,
                               .speech_ms = (unsigned)evidence.frames * FRAME_MS,
                               .gaussians = (unsigned)v->phrase.gaussians};
@@ -42,8 +35,8 @@ static void excuse(struct outcome *outcome, const struct verification *v,
         outcome->verdict = VERDICT_INCONCLUSIVE;
 }
 
-static bool follow(struct progress_report *out, void *state, struct utterance utterance,
-                   struct error *err)
+bool verification_follow(struct progress_report *out, void *state, struct utterance utterance,
+                         struct error *err)
 {
     struct verification *v = state;
     struct evidence evidence;
@@ -62,7 +55,8 @@ static bool follow(struct progress_report *out, void *state, struct utterance ut
     return true;
 }
 
-static bool judge(struct outcome *out, void *state, struct utterance utterance, struct error *err)
+bool verification_judge(struct outcome *out, void *state, struct utterance utterance,
+                        struct error *err)
 {
     struct verification *v = state;
     const float expected = v->enrolled.voice.frames;
@@ -73,61 +67,38 @@ static bool judge(struct outcome *out, void *state, struct utterance utterance, 
     if (!phrase_judge(&evidence, &v->phrase, utterance, err))
         return false;
     *out = decide(v, evidence);
-    if (out->verdict != VERDICT_ACCEPT) {
+    if (out->verdict != VERDICT_ACCEPT)
         excuse(out, v, utterance, expected);
-        return true;
-    }
-    enum reason fault;
-    return !v->policy.adapt || quality_fault(&fault, utterance, QUALITY_GOOD, expected, NULL) ||
-           phrase_adapt(&v->adaptation, &v->phrase, &v->enrolled, err);
+    return true;
 }
 
-static void restart(void *state)
+void verification_restart(void *state)
 {
     struct verification *v = state;
     phrase_free(&v->phrase);
     v->phrase.glances = 0;
 }
 
-static struct bytes adaptation(const void *state)
+bool verification_init(struct verification *out, const struct models *models,
+                       const struct policy *policy, const struct claim *claim, struct error *err)
 {
-    const struct verification *v = state;
-    return v->adaptation;
+    const struct calibration *calibration = &policy->calibration;
+    /* An earlier step may settle a close call, but never saves one that would be rejected. */
+    out->carried = fminf(claim->carried, doubt * (float)calibration->scale);
+    out->policy = *policy;
+    out->phrase = (struct phrase){
+        .models = models,
+        .print = &out->enrolled,
+        .search = policy->search,
+        .threshold = (float)(calibration_threshold(calibration, policy->false_accept_rate) -
+                             out->carried / calibration->scale)};
+    return (isfinite(claim->carried) ||
+            FAIL(err, ERROR_INVALID, "the carried score is no number")) &&
+           voiceprint_unpack(&out->enrolled, claim->voiceprint, models->id, err);
 }
 
-static void release(void *state)
+void verification_free(struct verification *v)
 {
-    struct verification *v = state;
     phrase_free(&v->phrase);
     voiceprint_free(&v->enrolled);
-    voiceprint_free(&v->adapted);
-    free(v->adaptation.data);
-    free(v);
-}
-
-bool call_verify(struct call **out, const struct models *models, const struct policy *policy,
-                 struct audio_format format, const struct claim *claim, struct error *err)
-{
-    static const struct call_mode mode = {.follow = follow,
-                                          .judge = judge,
-                                          .restart = restart,
-                                          .adaptation = adaptation,
-                                          .release = release};
-    struct verification *v = calloc(1, sizeof *v);
-    *out = NULL;
-    if (!v)
-        return FAIL_MEMORY(err);
-    const bool adapted = claim->adaptation.size > 0;
-    v->policy = *policy;
-    v->phrase = (struct phrase){
-        .models = models,
-        .print = adapted ? &v->adapted : &v->enrolled,
-        .search = policy->search,
-        .threshold = (float)calibration_threshold(&policy->calibration, policy->false_accept_rate)};
-    if (!voiceprint_unpack(&v->enrolled, claim->voiceprint, models->id, err) ||
-        (adapted && !voiceprint_unpack(&v->adapted, claim->adaptation, models->id, err))) {
-        release(v);
-        return false;
-    }
-    return call_start(out, &mode, v, models, policy, format, err);
 }

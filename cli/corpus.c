@@ -79,10 +79,11 @@ static bool group_by(struct groups *out, const struct table *table, size_t colum
     return true;
 }
 
-static bool read_list(struct table **out, const char *folder, const char *name, struct error *err)
+static bool read_list(struct table **out, const char *folder, const char *name, bool enrolled,
+                      struct error *err)
 {
-    static const struct table_column columns[] = {
-        [CORPUS_VOICEPRINT] = {"voiceprint", true},
+    const struct table_column columns[] = {
+        [CORPUS_VOICEPRINT] = {"voiceprint", enrolled},
         [CORPUS_AUDIO] = {"audio", true},
         [CORPUS_TEXT] = {"text", false},
         [CORPUS_TRANSCRIPT] = {"transcript", false},
@@ -93,7 +94,7 @@ static bool read_list(struct table **out, const char *folder, const char *name, 
         return FAIL_MEMORY(err);
     bool ok = table_read(out, path, columns, COUNT(columns), err);
     free(path);
-    for (size_t row = 0; ok && row < table_rows(*out); row++) {
+    for (size_t row = 0; ok && enrolled && row < table_rows(*out); row++) {
         if (!*table_cell(*out, row, CORPUS_VOICEPRINT)) {
             error_set(err, ERROR_INVALID, "the voiceprint is not named");
             ok = FAIL_AT_ROW(*out, row, err);
@@ -117,7 +118,8 @@ static bool label_trials(struct corpus *corpus, const char *folder, struct error
         return FAIL_MEMORY(err);
     const struct groups *voiceprints = &corpus->voiceprints;
     for (size_t row = 0; row < corpus->trial_count; row++) {
-        const char *name = table_cell(corpus->trials, row, CORPUS_VOICEPRINT);
+        const char *name =
+            table_cell(corpus->trials, row, corpus->takes ? CORPUS_VOICEPRINT : CORPUS_AUDIO);
         const char *kind = table_cell(corpus->trials, row, CORPUS_KIND);
         const struct group *found =
             bsearch(name, voiceprints->items, voiceprints->count, sizeof *found, compare_name);
@@ -132,12 +134,13 @@ static bool label_trials(struct corpus *corpus, const char *folder, struct error
     return true;
 }
 
-bool corpus_read(struct corpus *out, const char *folder, struct error *err)
+bool corpus_read(struct corpus *out, const char *folder, bool enrolled, struct error *err)
 {
     *out = (struct corpus){0};
-    return read_list(&out->takes, folder, "enroll.tsv", err) &&
-           read_list(&out->trials, folder, "trials.tsv", err) &&
-           group_by(&out->voiceprints, out->takes, CORPUS_VOICEPRINT, err) &&
+    return (!enrolled || read_list(&out->takes, folder, "enroll.tsv", true, err)) &&
+           read_list(&out->trials, folder, "trials.tsv", enrolled, err) &&
+           (enrolled ? group_by(&out->voiceprints, out->takes, CORPUS_VOICEPRINT, err)
+                     : group_by(&out->voiceprints, out->trials, CORPUS_AUDIO, err)) &&
            group_by(&out->recordings, out->trials, CORPUS_AUDIO, err) &&
            label_trials(out, folder, err);
 }

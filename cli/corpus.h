@@ -45,15 +45,16 @@ struct trial {
 };
 
 struct corpus {
-    struct table *takes, *trials;
-    struct groups voiceprints; /* rows of `takes` */
-    struct groups recordings;  /* rows of `trials`, by audio file */
-    struct trial *labels;      /* one for each row of `trials` */
+    struct table *takes, *trials; /* `takes` is NULL if nobody is enrolled */
+    struct groups voiceprints;    /* rows of `takes` */
+    struct groups recordings;     /* rows of `trials`, by audio file */
+    struct trial *labels;         /* one for each row of `trials` */
     size_t trial_count;
 };
 
-/* Release it with corpus_free(), also after a failure. */
-bool corpus_read(struct corpus *out, const char *folder, struct error *err);
+/* Without `enrolled`, enroll.tsv isn't read, and each recording stands in for a voiceprint when
+ * trials are resampled. Release it with corpus_free(), also after a failure. */
+bool corpus_read(struct corpus *out, const char *folder, bool enrolled, struct error *err);
 void corpus_free(struct corpus *corpus);
 
 #endif

@@ -38,10 +38,10 @@ static void write_results(FILE *stream, const struct trials *trials)
     }
 }
 
-static void print_figures(const struct metrics *metrics)
+static void print_figures(const struct metrics *metrics, enum mode mode)
 {
-    printf("%zu trials of %zu voiceprints\n%-24s %8s  %s\n", metrics->count,
-           metrics->voiceprint_count, "figure", "value", "95% interval");
+    printf("%zu trials of %zu %s\n%-24s %8s  %s\n", metrics->count, metrics->voiceprint_count,
+           mode == MODE_ANSWER ? "recordings" : "voiceprints", "figure", "value", "95% interval");
     for (size_t i = 0; i < FIGURE_COUNT; i++) {
         const struct estimate *figure = &metrics->figures[i];
         if (isnan(figure->value))
@@ -92,7 +92,7 @@ static bool present(const struct trials *trials, struct output_file *results,
     if (ok && cli->json)
         ok = print_json(&metrics, err);
     else if (ok)
-        print_figures(&metrics);
+        print_figures(&metrics, trials->mode);
     metrics_free(&metrics);
     return ok;
 }
@@ -112,7 +112,8 @@ bool command_eval(struct cli *cli, struct error *err)
         "and prints error rates. It needs no daemon; with --state or --server, the calls\n"
         "go through one, in a scratch tenant that is removed afterwards.",
         "Both lists have the columns voiceprint, audio and text. A trial's kind, such as\n"
-        "target, impostor or wrong-text, is only used to count errors.\n\n"
+        "target, impostor or wrong-text, is only used to count errors. A trial's text is\n"
+        "its prompt with --mode digits, and the expected answer with --mode answer.\n\n"
         "Example: viv eval calls/ --mode phrase --out results.tsv --report report.html",
         flags,
         1,

@@ -62,6 +62,11 @@ void takes_free(struct takes *takes)
         recording_free(&takes->items[i]);
 }
 
+Viv__V1__Mode message_mode(enum mode mode)
+{
+    return (Viv__V1__Mode)(mode + WIRE_OFFSET);
+}
+
 struct outcome message_outcome(const Viv__V1__Outcome *message)
 {
     if (!message)

@@ -4,6 +4,7 @@
 
 #include "call/enrolment.h"
 #include "cli/line.h"
+#include "cli/mode.h"
 #include "proto/viv/v1/viv.pb-c.h"
 
 #include <jansson.h>
@@ -32,6 +33,8 @@ struct takes {
 
 Viv__V1__EnrollRequest message_enroll(Viv__V1__Profile *profile, struct takes *takes);
 void takes_free(struct takes *takes);
+
+Viv__V1__Mode message_mode(enum mode mode);
 
 /* A verdict that this program doesn't know, or no message at all, is inconclusive. */
 struct outcome message_outcome(const Viv__V1__Outcome *message);

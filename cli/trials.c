@@ -1,7 +1,7 @@
 #include "cli/trials.h"
 
 #include "base/text.h"
-#include "call/policy.h"
+#include "call/digits.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +11,8 @@
 void trial_flags(struct flag flags[TRIAL_FLAG_COUNT], struct trial_options *options)
 {
     const struct flag all[TRIAL_FLAG_COUNT] = {
-        {"mode", "phrase", "what callers say (default: phrase)", .text = &options->mode},
+        {"mode", "MODE", "what callers say: phrase (the default), digits or answer",
+         .text = &options->mode},
         {"decoder", "NAME", "sequential (the default), viterbi, paper or beam",
          .text = &options->decoder},
         {"false-accept", "RATE", "low, medium (the default), high, highest, or a rate such as 0.1%",
@@ -70,22 +71,23 @@ static bool choose_lines(struct trials *out, struct cli *cli, struct error *err)
 
 static bool check_options(struct trials *out, struct cli *cli, struct error *err)
 {
-    static const char *const modes[] = {[MODE_PHRASE] = "phrase"};
     const struct trial_options *options = out->options;
-    size_t mode = MODE_PHRASE;
-    if ((options->mode &&
-         !cli_choose(&mode, cli, "--mode", options->mode, modes, COUNT(modes), err)) ||
+    if (!mode_choose(&out->mode, cli, options->mode, err) ||
         (options->decoder && !search_parse(&(enum search){0}, options->decoder, err)) ||
         (options->false_accept && !policy_parse_rate(&(double){0}, options->false_accept, err)) ||
         !choose_lines(out, cli, err))
         return false;
-    out->mode = (enum mode)mode;
     if (cli_names_daemon(cli) && (options->models || options->calibration || options->dictionary ||
                                   options->no_early || out->trial_line.loss > 0))
         return FAIL(err, ERROR_INVALID,
                     "--models, --calibration, --dictionary, --no-early and --loss work only "
                     "without a daemon");
     return true;
+}
+
+size_t trials_enrolments(const struct trials *trials)
+{
+    return trials->mode == MODE_ANSWER ? 0 : trials->corpus.voiceprints.count;
 }
 
 size_t trials_phrase_row(const struct trials *trials, const struct group *voiceprint)
@@ -106,7 +108,7 @@ static bool check_phrase(const struct trials *trials, const struct group *voicep
         if (i == ENROLMENT_MAX_TAKES)
             error_set(err, ERROR_INVALID, "\"%s\" has more than %d takes", voiceprint->name,
                       ENROLMENT_MAX_TAKES);
-        else if (*text && !text_alike(text, phrase))
+        else if (trials->mode == MODE_PHRASE && *text && !text_alike(text, phrase))
             error_set(err, ERROR_INVALID, "the takes of \"%s\" say both \"%s\" and \"%s\"",
                       voiceprint->name, phrase, text);
         else
@@ -127,13 +129,23 @@ static bool check_file(const struct table *list, size_t row, struct error *err)
     return ok || FAIL_AT_ROW(list, row, err);
 }
 
+static bool check_digits(const struct table *list, struct error *err)
+{
+    char digits[DIGITS_SIZE];
+    for (size_t row = 0; row < table_rows(list); row++)
+        if (!digits_parse(digits, table_cell(list, row, CORPUS_TEXT), err))
+            return FAIL_AT_ROW(list, row, err);
+    return true;
+}
+
 static bool check_corpus(const struct trials *trials, struct error *err)
 {
     const struct corpus *corpus = &trials->corpus;
-    bool ok = true;
-    for (size_t i = 0; ok && i < corpus->voiceprints.count; i++)
+    bool ok = trials->mode != MODE_DIGITS ||
+              (check_digits(corpus->takes, err) && check_digits(corpus->trials, err));
+    for (size_t i = 0; ok && i < trials_enrolments(trials); i++)
         ok = check_phrase(trials, &corpus->voiceprints.items[i], err);
-    for (size_t row = 0; ok && row < table_rows(corpus->takes); row++)
+    for (size_t row = 0; ok && corpus->takes && row < table_rows(corpus->takes); row++)
         ok = check_file(corpus->takes, row, err);
     for (size_t i = 0; ok && i < corpus->recordings.count; i++)
         ok = check_file(corpus->trials, corpus->recordings.items[i].rows[0], err);
@@ -148,7 +160,8 @@ bool trials_prepare(struct trials *out, struct cli *cli, const struct trial_opti
         cli_blame_usage(cli);
         return false;
     }
-    if (!corpus_read(&out->corpus, folder, err) || !check_corpus(out, err))
+    if (!corpus_read(&out->corpus, folder, out->mode != MODE_ANSWER, err) ||
+        !check_corpus(out, err))
         return false;
     out->outcomes = calloc(out->corpus.trial_count, sizeof *out->outcomes);
     return out->outcomes || FAIL_MEMORY(err);

@@ -5,8 +5,7 @@
 #include "call/enrolment.h"
 #include "cli/corpus.h"
 #include "cli/line.h"
-
-enum mode { MODE_PHRASE };
+#include "cli/mode.h"
 
 /* As typed, with NULL or zero for the default. */
 struct trial_options {
@@ -51,5 +50,8 @@ bool trials_send_trial(struct payloads *out, const struct trials *trials, size_t
 
 /* The row of `takes` that gives a voiceprint's phrase: the first with a text, or else the first. */
 size_t trials_phrase_row(const struct trials *trials, const struct group *voiceprint);
+
+/* How many of the corpus's voiceprints are to be enrolled: all, or none for answers. */
+size_t trials_enrolments(const struct trials *trials);
 
 #endif

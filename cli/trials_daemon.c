@@ -74,12 +74,17 @@ static bool enrol(struct run *run, size_t index, struct error *err)
         struct recording *take = &takes.items[takes.count++];
         ok = trials_send_take(&take->payloads, run->trials, voiceprint->rows[i], err) &&
              recording_wrap(take, err);
+        if (run->trials->mode == MODE_DIGITS)
+            take->message.text =
+                (char *)table_cell(corpus->takes, voiceprint->rows[i], CORPUS_TEXT);
     }
     const size_t row = trials_phrase_row(run->trials, voiceprint);
     char id[SPEAKER_SIZE];
     Viv__V1__Profile profile = VIV__V1__PROFILE__INIT;
     profile.speaker = speaker_id(id, index);
-    profile.text = (char *)table_cell(corpus->takes, row, CORPUS_TEXT);
+    profile.mode = message_mode(run->trials->mode);
+    if (run->trials->mode == MODE_PHRASE)
+        profile.text = (char *)table_cell(corpus->takes, row, CORPUS_TEXT);
     const Viv__V1__EnrollRequest request = message_enroll(&profile, &takes);
     ok = ok && launch(run, "Verifier/Enroll", &request.base, row, receive_enrolment, err);
     takes_free(&takes);
@@ -105,9 +110,13 @@ static bool try_recording(struct run *run, size_t index, struct error *err)
     for (size_t i = 0; ok && i < group->count; i++) {
         const size_t row = group->rows[i];
         char id[SPEAKER_SIZE];
-        const Viv__V1__VerifyRequest request =
+        Viv__V1__VerifyRequest request =
             message_verify(speaker_id(id, corpus->labels[row].voiceprint), &recording,
                            run->trials->options->false_accept);
+        Viv__V1__Trial trial = VIV__V1__TRIAL__INIT;
+        trial.mode = message_mode(run->trials->mode);
+        trial.text = (char *)table_cell(corpus->trials, row, CORPUS_TEXT);
+        request.trial = run->trials->mode == MODE_PHRASE ? NULL : &trial;
         ok = launch(run, "Verifier/Verify", &request.base, row, receive_outcome, err);
     }
     recording_free(&recording);
@@ -161,7 +170,7 @@ static bool enter_tenant(struct request **tenant, struct run *run, struct error 
 bool trials_run_in_daemon(struct trials *trials, struct error *err)
 {
     const struct corpus *corpus = &trials->corpus;
-    const size_t voiceprints = corpus->voiceprints.count;
+    const size_t voiceprints = trials_enrolments(trials);
     struct run run = {.trials = trials};
     struct request *tenant = NULL; /* after a failure, hanging up removes it */
     const bool ok = client_open(&run.client, trials->cli, err) && choose_window(&run, err) &&

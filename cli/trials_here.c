@@ -1,6 +1,7 @@
 /* Runs a corpus in this process, on the daemon's own call path. The work is shared out by audio
  * file, so each is read once and a thread holds one at a time. */
-#include "call/call.h"
+#include "call/answer.h"
+#include "call/digits.h"
 #include "cli/parallel.h"
 #include "cli/progress.h"
 #include "cli/trials.h"
@@ -11,7 +12,7 @@
 struct run {
     struct trials *trials;
     struct models *models;
-    struct lexicon *lexicon; /* NULL if no take has a text */
+    struct lexicon *lexicon; /* NULL if no text needs it */
     struct policy policy;
     struct claim *claims; /* one for each voiceprint */
     struct progress progress;
@@ -26,7 +27,9 @@ static bool choose_policy(struct run *run, struct error *err)
     policy->early_verdicts = policy->early_verdicts && !options->no_early;
     return (!options->decoder || search_parse(&policy->search, options->decoder, err)) &&
            (!options->calibration ||
-            calibration_load(&policy->calibration, options->calibration, err)) &&
+            calibration_load(run->trials->mode == MODE_DIGITS ? &policy->digit_calibration
+                                                              : &policy->calibration,
+                             options->calibration, err)) &&
            (!options->false_accept ||
             policy_parse_rate(&policy->false_accept_rate, options->false_accept, err));
 }
@@ -34,10 +37,10 @@ static bool choose_policy(struct run *run, struct error *err)
 static bool load_lexicon(struct run *run, struct error *err)
 {
     const struct table *takes = run->trials->corpus.takes;
-    for (size_t row = 0; row < table_rows(takes); row++)
-        if (*table_cell(takes, row, CORPUS_TEXT))
-            return lexicon_load(&run->lexicon, run->trials->options->dictionary, err);
-    return true;
+    bool needed = run->trials->mode == MODE_ANSWER;
+    for (size_t row = 0; run->trials->mode == MODE_PHRASE && row < table_rows(takes); row++)
+        needed = needed || *table_cell(takes, row, CORPUS_TEXT);
+    return !needed || lexicon_load(&run->lexicon, run->trials->options->dictionary, err);
 }
 
 static bool read_takes(struct enrolment *out, const struct trials *trials,
@@ -49,6 +52,8 @@ static bool read_takes(struct enrolment *out, const struct trials *trials,
         ok = trials_send_take(&payloads, trials, voiceprint->rows[i], err) &&
              payloads_decode(&out->takes[out->take_count++], &payloads, err);
         payloads_free(&payloads);
+        if (trials->mode == MODE_DIGITS)
+            out->digits[i] = table_cell(trials->corpus.takes, voiceprint->rows[i], CORPUS_TEXT);
     }
     return ok;
 }
@@ -65,7 +70,8 @@ static bool enrol(void *context, size_t index, unsigned thread, struct error *er
     char *phones = NULL;
     bool ok = read_takes(&enrolment, run->trials, voiceprint, err);
     if (ok) {
-        ok = !*text || lexicon_transcribe(&phones, run->lexicon, text, NULL, 0, err);
+        ok = !*text || enrolment.digits[0] ||
+             lexicon_transcribe(&phones, run->lexicon, text, NULL, 0, err);
         enrolment.phones = phones ? phones : "";
         ok =
             (ok && enrolment_build(&run->claims[index].voiceprint, run->models, &enrolment, err)) ||
@@ -96,13 +102,24 @@ static bool feed(struct call *call, const struct payloads *payloads, struct erro
     return call_finish(call, err);
 }
 
-static bool verify(struct run *run, size_t row, const struct payloads *payloads, struct error *err)
+static bool start(struct call **out, const struct run *run, size_t row, struct audio_format format,
+                  struct error *err)
 {
     const struct corpus *corpus = &run->trials->corpus;
     const struct claim *claim = &run->claims[corpus->labels[row].voiceprint];
+    const char *text = table_cell(corpus->trials, row, CORPUS_TEXT);
+    if (run->trials->mode == MODE_ANSWER)
+        return FAIL(err, ERROR_PRECONDITION, "these models cannot check answers");
+    if (run->trials->mode == MODE_DIGITS)
+        return call_digits(out, run->models, &run->policy, format, claim, text, err);
+    return call_verify(out, run->models, &run->policy, format, claim, err);
+}
+
+static bool verify(struct run *run, size_t row, const struct payloads *payloads, struct error *err)
+{
+    const struct corpus *corpus = &run->trials->corpus;
     struct call *call = NULL;
-    const bool ok = call_verify(&call, run->models, &run->policy, payloads->format, claim, err) &&
-                    feed(call, payloads, err);
+    const bool ok = start(&call, run, row, payloads->format, err) && feed(call, payloads, err);
     if (ok)
         run->trials->outcomes[row] = *call_outcome(call);
     if (call)
@@ -136,8 +153,9 @@ static bool run_stage(struct run *run, const char *label, size_t steps, size_t r
 bool trials_run_here(struct trials *trials, struct error *err)
 {
     const struct corpus *corpus = &trials->corpus;
-    const size_t voiceprints = corpus->voiceprints.count;
-    struct run run = {.trials = trials, .claims = calloc(voiceprints, sizeof *run.claims)};
+    const size_t voiceprints = trials_enrolments(trials);
+    struct run run = {.trials = trials,
+                      .claims = calloc(corpus->voiceprints.count, sizeof *run.claims)};
     if (!run.claims)
         return FAIL_MEMORY(err);
     const bool ok = models_load(&run.models, trials->options->models, err) &&

@@ -1,0 +1,28 @@
+/* What the modes that verify a voice share: from the engine's evidence to a verdict and its reason.
+ * A mode's state starts with one, and it must not move. */
+#ifndef CALL_VERIFY_H
+#define CALL_VERIFY_H
+
+#include "call/mode.h"
+#include "engine/phrase.h"
+
+struct verification {
+    struct policy policy;
+    float carried;
+    struct voiceprint enrolled;
+    struct phrase phrase;
+};
+
+/* `out` must be zero. Release it also after a failure. */
+bool verification_init(struct verification *out, const struct models *models,
+                       const struct policy *policy, const struct claim *claim, struct error *err);
+void verification_free(struct verification *v);
+
+/* As in struct call_mode. */
+bool verification_follow(struct progress_report *out, void *state, struct utterance utterance,
+                         struct error *err);
+bool verification_judge(struct outcome *out, void *state, struct utterance utterance,
+                        struct error *err);
+void verification_restart(void *state);
+
+#endif
