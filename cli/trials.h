@@ -20,6 +20,13 @@ struct trial_options {
 enum { TRIAL_FLAG_COUNT = 13 + 1 };
 void trial_flags(struct flag flags[TRIAL_FLAG_COUNT], struct trial_options *options);
 
+struct models;
+
+/* Stands in for the call of one trial, on any of the run's threads. */
+typedef bool trial_probe(void *context, size_t row, const struct models *models,
+                         struct bytes voiceprint, const struct payloads *payloads,
+                         struct error *err);
+
 struct trials {
     const struct cli *cli;
     const struct trial_options *options;
@@ -27,6 +34,8 @@ struct trials {
     struct line take_line, trial_line;
     struct corpus corpus;
     struct outcome *outcomes; /* one for each trial, in the list's order */
+    trial_probe *probe;       /* may be set for trials_run_here() */
+    void *context;
 };
 
 /* Checks the options and reads the lists. Release `out` with trials_free(), also after a failure.

@@ -118,6 +118,13 @@ static bool start(struct call **out, const struct run *run, size_t row, struct a
 static bool verify(struct run *run, size_t row, const struct payloads *payloads, struct error *err)
 {
     const struct corpus *corpus = &run->trials->corpus;
+    if (run->trials->probe) {
+        progress_step(&run->progress, 1);
+        return run->trials->probe(run->trials->context, row, run->models,
+                                  run->claims[corpus->labels[row].voiceprint].voiceprint, payloads,
+                                  err) ||
+               FAIL_AT_ROW(corpus->trials, row, err);
+    }
     struct call *call = NULL;
     const bool ok = start(&call, run, row, payloads->format, err) && feed(call, payloads, err);
     if (ok)

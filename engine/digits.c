@@ -115,6 +115,8 @@ bool digits_enrol(struct voiceprint *out, const struct models *models, const cha
     struct sayings sayings = {0};
     bool ok = true;
     *out = (struct voiceprint){0};
+    if (models->whole_phrase)
+        return FAIL(err, ERROR_PRECONDITION, "a whole-phrase model set cannot enrol digits");
     for (size_t i = 0; ok && i < count; i++)
         ok = cut_take(&sayings, models->phones, digits[i], &takes[i], err);
 

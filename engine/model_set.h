@@ -8,6 +8,8 @@
 struct models {
     struct phone_set *phones;
     struct network *network; /* may be NULL */
+    bool whole_phrase;       /* targets are the paper's HMMs, not adapted phone states */
+    struct spread spread;    /* of those */
     char id[MODEL_ID_SIZE + 1];
     char *folder;
 };

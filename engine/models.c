@@ -8,6 +8,7 @@
 #include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -53,6 +54,22 @@ static bool read_network(struct models *models, struct bytes file, struct error 
     return network_read(&models->network, file, err);
 }
 
+static bool read_target(struct models *models, struct bytes file, struct error *err)
+{
+    char line[32];
+    snprintf(line, sizeof line, "%.*s", (int)(file.size < sizeof line ? file.size : sizeof line),
+             file.size ? (const char *)file.data : "");
+    const char *kind = text_trim(line + (strncmp(line, "\xef\xbb\xbf", 3) ? 0 : 3));
+    models->whole_phrase = !strcasecmp(kind, "whole-phrase");
+    if (!models->whole_phrase)
+        return !strcasecmp(kind, "adapted") ||
+               FAIL(err, ERROR_INVALID, "the kind of target is adapted or whole-phrase");
+    if (models->phones->kind != CEPSTRA_LPC)
+        return FAIL(err, ERROR_INVALID, "a whole-phrase target needs phones with LPC cepstra");
+    spread_estimate(&models->spread, models->phones);
+    return true;
+}
+
 static bool load_part(struct models *models, EVP_MD_CTX *digest, const char *name, bool required,
                       part_reader *read_part, struct error *err)
 {
@@ -84,6 +101,7 @@ static bool load_parts(struct models *models, EVP_MD_CTX *digest, struct error *
         !EVP_DigestUpdate(digest, engine_revision, sizeof engine_revision))
         return FAIL_MEMORY(err);
     if (!load_part(models, digest, "phones", true, read_phones, err) ||
+        !load_part(models, digest, "target", false, read_target, err) ||
         !load_part(models, digest, "network", false, read_network, err))
         return false;
     if (!EVP_DigestFinal(digest, sum, NULL))

@@ -2,6 +2,7 @@
 
 #include "engine/adaptation.h"
 #include "engine/match.h"
+#include "engine/ratio.h"
 #include "engine/viterbi.h"
 
 #include <stdlib.h>
@@ -45,6 +46,7 @@ void phrase_free(struct phrase *phrase)
 {
     tracker_free(&phrase->tracker);
     alignment_free(&phrase->alignment);
+    target_decoding_free(&phrase->target);
 }
 
 static bool track(struct phrase *phrase, struct utterance utterance, bool ended, struct error *err)
@@ -69,7 +71,8 @@ bool phrase_glance(bool *hopeless, struct evidence *out, struct phrase *phrase,
     struct decoding *decoding = &phrase->tracker.decoding;
     const float due = 0.65F * phrase->print->voice.frames * (float)(phrase->glances + 1);
     *hopeless = false;
-    if (!decoding->ends || phrase->glances >= 3 || phrase->tracker.heard.count < due)
+    if (phrase->print->target.length || !decoding->ends || phrase->glances >= 3 ||
+        phrase->tracker.heard.count < due)
         return true;
     phrase->glances++;
     struct match match =
@@ -136,6 +139,8 @@ bool phrase_judge(struct evidence *out, struct phrase *phrase, struct utterance 
 {
     struct match match;
     float cosine = NAN;
+    if (phrase->print->target.length)
+        return track(phrase, utterance, true, err) && ratio_judge(out, phrase, utterance, err);
     if (!track(phrase, utterance, true, err) ||
         !align(&match, phrase, utterance, phrase->search, err))
         return false;
@@ -168,6 +173,8 @@ bool phrase_adapt(struct bytes *out, struct phrase *phrase, const struct voicepr
     const struct voiceprint *current = phrase->print;
     struct decoding *decoding = &phrase->alignment.decoding;
     *out = (struct bytes){0};
+    if (enrolled->target.length)
+        return true;
     if (!same_chain(&enrolled->chain, &current->chain))
         return FAIL(err, ERROR_CORRUPT, "the adaptation is of another voiceprint");
 

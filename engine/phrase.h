@@ -32,7 +32,8 @@ struct phrase {
     float threshold; /* the evidence that an accept needs */
 
     struct tracker tracker;
-    struct alignment alignment; /* that the last judgement rests on */
+    struct alignment alignment;    /* that the last judgement rests on */
+    struct target_decoding target; /* and beside it, under a whole-phrase model set */
     size_t glances;
     size_t gaussians; /* evaluated so far */
 };

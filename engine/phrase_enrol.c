@@ -3,6 +3,7 @@
 #include "engine/adaptation.h"
 #include "engine/match.h"
 #include "engine/spelling.h"
+#include "engine/target_training.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -80,9 +81,9 @@ static bool learn_shifts(struct voiceprint *print, const struct phone_set *set,
     return ok;
 }
 
-static bool learn_states(struct voiceprint *print, struct alignment *aligned,
-                         const struct phone_set *set, const struct utterance *takes, size_t count,
-                         struct error *err)
+static bool align_takes(struct voiceprint *print, struct alignment *aligned,
+                        const struct phone_set *set, const struct utterance *takes, size_t count,
+                        struct error *err)
 {
     for (size_t i = 0; i < count; i++) {
         alignment_free(&aligned[i]);
@@ -90,7 +91,7 @@ static bool learn_states(struct voiceprint *print, struct alignment *aligned,
             return false;
     }
     learn_stays(print, aligned, count);
-    return learn_shifts(print, set, aligned, count, err);
+    return true;
 }
 
 static bool learn_embedding(struct voiceprint *print, const struct network *network,
@@ -107,20 +108,32 @@ static bool learn_embedding(struct voiceprint *print, const struct network *netw
     return true;
 }
 
+static bool adapt_states(struct voiceprint *print, struct alignment *aligned,
+                         const struct models *models, const struct utterance *takes, size_t count,
+                         struct error *err)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        if (round)
+            drop_fleeting(&print->chain);
+        if (!align_takes(print, aligned, models->phones, takes, count, err) ||
+            !learn_shifts(print, models->phones, aligned, count, err))
+            return false;
+    }
+    learn_sounds(print, aligned, count);
+    return !models->network || learn_embedding(print, models->network, takes, count, err);
+}
+
 bool phrase_enrol(struct voiceprint *out, const struct models *models, const char *phones,
                   const struct utterance *takes, size_t count, struct error *err)
 {
     struct alignment aligned[MAX_TAKES] = {0};
     *out = (struct voiceprint){.voice.textless = *phones ? 0 : 1};
     bool ok = spelling_choose(&out->chain, models->phones, phones, takes, count, err);
-    for (int round = 0; ok && round < ROUNDS; round++) {
-        if (round)
-            drop_fleeting(&out->chain);
-        ok = learn_states(out, aligned, models->phones, takes, count, err);
-    }
-    if (ok)
-        learn_sounds(out, aligned, count);
-    ok = ok && (!models->network || learn_embedding(out, models->network, takes, count, err));
+    if (models->whole_phrase)
+        ok = ok && align_takes(out, aligned, models->phones, takes, count, err) &&
+             target_train(out, &models->spread, aligned, count, err);
+    else
+        ok = ok && adapt_states(out, aligned, models, takes, count, err);
     for (size_t i = 0; i < count; i++)
         alignment_free(&aligned[i]);
     return ok;

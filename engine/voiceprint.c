@@ -9,17 +9,24 @@ size_t voiceprint_room(size_t links)
     return (39900 - sizeof(struct voice) - links * sizeof(struct link)) / sizeof(struct shift);
 }
 
+size_t voiceprint_target_room(size_t links)
+{
+    return voiceprint_room(links) * sizeof(struct shift) / sizeof(struct target_state);
+}
+
 void voiceprint_free(struct voiceprint *print)
 {
     free(print->chain.links);
     free(print->shifts);
+    free(print->target.states);
     *print = (struct voiceprint){0};
 }
 
 bool voiceprint_pack(struct bytes *out, const struct voiceprint *print, const char *model_id,
                      struct error *err)
 {
-    const uint16_t counts[] = {(uint16_t)print->chain.length, (uint16_t)print->shift_count};
+    const uint16_t counts[] = {(uint16_t)print->chain.length, (uint16_t)print->shift_count,
+                               (uint16_t)print->target.length};
     char *data = NULL;
     FILE *stream = open_memstream(&data, &out->size);
     if (!stream)
@@ -29,7 +36,10 @@ bool voiceprint_pack(struct bytes *out, const struct voiceprint *print, const ch
     PACK(stream, counts);
     PACK(stream, print->voice);
     fwrite(print->chain.links, sizeof *print->chain.links, print->chain.length, stream);
-    fwrite(print->shifts, sizeof *print->shifts, print->shift_count, stream);
+    if (print->shifts)
+        fwrite(print->shifts, sizeof *print->shifts, print->shift_count, stream);
+    if (print->target.states)
+        fwrite(print->target.states, sizeof *print->target.states, print->target.length, stream);
     if (ferror(stream) | fclose(stream) || !data) {
         free(data);
         return FAIL_MEMORY(err);
@@ -56,24 +66,27 @@ bool voiceprint_unpack(struct voiceprint *out, struct bytes packed, const char *
 {
     struct reader reader = {packed, false};
     char made_by[MODEL_ID_SIZE];
-    uint16_t counts[2];
+    uint16_t counts[3];
     *out = (struct voiceprint){0};
     unpack_tag(&reader, "vivv");
     UNPACK(&reader, made_by);
     if (!reader.failed && memcmp(made_by, model_id, sizeof made_by) != 0)
         return FAIL(err, ERROR_PRECONDITION, "the voiceprint was made with other models");
     UNPACK(&reader, counts);
-    if (counts[0] < 3 || counts[0] > MAX_LINKS || counts[1] > voiceprint_room(counts[0]))
+    if (counts[0] < 3 || counts[0] > MAX_LINKS || counts[1] > voiceprint_room(counts[0]) ||
+        counts[2] > counts[0] - 2)
         return FAIL(err, ERROR_CORRUPT, "damaged voiceprint");
 
     out->chain = (struct chain){malloc(counts[0] * sizeof(struct link)), counts[0]};
     out->shifts = malloc((counts[1] + 1) * sizeof *out->shifts);
     out->shift_count = counts[1];
-    if (!out->chain.links || !out->shifts)
+    out->target = (struct target){malloc((counts[2] + 1) * sizeof(struct target_state)), counts[2]};
+    if (!out->chain.links || !out->shifts || !out->target.states)
         return FAIL_MEMORY(err);
     unpack_floats(&reader, (float *)&out->voice, sizeof out->voice / sizeof(float));
     unpack(&reader, out->chain.links, out->chain.length * sizeof(struct link));
     unpack(&reader, out->shifts, out->shift_count * sizeof *out->shifts);
+    unpack(&reader, out->target.states, out->target.length * sizeof(struct target_state));
     reader.failed |= !consistent(out);
     return unpack_end(&reader, "voiceprint", err);
 }

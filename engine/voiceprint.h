@@ -6,6 +6,7 @@
 #include "engine/grid.h"
 #include "engine/network.h"
 #include "engine/phones.h"
+#include "engine/target.h"
 
 enum { MODEL_ID_SIZE = 16 };
 
@@ -13,6 +14,7 @@ struct voiceprint {
     struct chain chain;
     struct shift *shifts; /* link by link */
     size_t shift_count;
+    struct target target; /* in place of shifts, if the model set says so */
     struct voice {
         struct moments moments; /* of the takes' speech, before normalisation */
         struct embedding embedding;
@@ -23,6 +25,8 @@ struct voiceprint {
 
 /* How many shifts fit beside a chain, for the packed voiceprint to stay under 40 KB. */
 size_t voiceprint_room(size_t links);
+/* The same for a target's states. */
+size_t voiceprint_target_room(size_t links);
 
 void voiceprint_free(struct voiceprint *print);
 
