@@ -259,6 +259,16 @@ const struct outcome *call_outcome(const struct call *call)
     return call->ended ? &call->outcome : NULL;
 }
 
+void *call_state(struct call *call)
+{
+    return call->state;
+}
+
+const struct hearing *call_hearing(const struct call *call)
+{
+    return &call->hearing;
+}
+
 static bool accepted(const struct call *call)
 {
     return call->ended && call->outcome.verdict == VERDICT_ACCEPT;

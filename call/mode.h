@@ -34,4 +34,8 @@ bool call_start(struct call **out, const struct call_mode *mode, void *state,
                 const struct models *models, const struct policy *policy,
                 struct audio_format format, struct error *err);
 
+/* For tools that show how a call was judged. Both belong to the call. */
+void *call_state(struct call *call);
+const struct hearing *call_hearing(const struct call *call);
+
 #endif

@@ -7,8 +7,9 @@
 /* So far below the threshold, in evidence, a call is still too close to reject. */
 static const float doubt = 2;
 
-static struct outcome decide(const struct verification *v, struct evidence evidence)
+static struct outcome decide(struct verification *v, struct evidence evidence)
 {
+    v->evidence = evidence;
     const float total = evidence_total(evidence);
     struct outcome outcome = {.scored = true,
                               .score = (float)calibration_score(&v->policy.calibration, total) +

@@ -11,6 +11,7 @@ struct verification {
     float carried;
     struct voiceprint enrolled;
     struct phrase phrase;
+    struct evidence evidence; /* behind the last scored outcome */
 };
 
 /* `out` must be zero. Release it also after a failure. */

@@ -7,6 +7,7 @@
 bool command_calibrate(struct cli *cli, struct error *err);
 bool command_enroll(struct cli *cli, struct error *err);
 bool command_eval(struct cli *cli, struct error *err);
+bool command_explain(struct cli *cli, struct error *err);
 bool command_paper(struct cli *cli, struct error *err);
 bool command_phones(struct cli *cli, struct error *err);
 bool command_speakers(struct cli *cli, struct error *err);

@@ -21,6 +21,7 @@ static const struct command {
     {"status", command_status, "show the daemon's load and settings"},
     {"eval", command_eval, "measure error rates on a corpus"},
     {"calibrate", command_calibrate, "fit scores and thresholds to labelled calls"},
+    {"explain", command_explain, "draw how one call is judged"},
     {"paper", command_paper, "repeat the experiments of Li's paper on a corpus"},
     {"phones", command_phones, "show how a phrase's text will be pronounced"},
     {"train", command_train, "train a model set from recordings of many speakers"},
