@@ -1,15 +1,18 @@
-/* viv train: phone models, or the voice network's examples, from a list of recordings. */
+/* viv train: phone models, or the networks' examples, from a list of recordings. */
 #include "cli/commands.h"
 #include "cli/train_export.h"
+#include "cli/train_labels.h"
 #include "cli/train_phones.h"
 
 bool command_train(struct cli *cli, struct error *err)
 {
     static const char *const kinds[] = {[CEPSTRA_MEL] = "mfcc", [CEPSTRA_LPC] = "lpc"};
-    const char *out = NULL, *export = NULL, *front_end = "mfcc";
+    const char *out = NULL, *export = NULL, *labels = NULL, *models = NULL, *front_end = "mfcc";
     const struct flag flags[] = {
         {"out", "FILE", "write phone HMMs, from the rows that have text", .text = &out},
         {"export", "FILE", "write examples for models/network.py", .text = &export},
+        {"export-phones", "FILE", "write examples for models/phone_network.py", .text = &labels},
+        {"models", "SET", "the model set that aligns them", .text = &models},
         {"front-end", "NAME", "mfcc (the default) or lpc", .text = &front_end},
         {0}};
     const struct usage usage = {
@@ -25,12 +28,13 @@ bool command_train(struct cli *cli, struct error *err)
     if (!cli_parse(cli, &usage, err) ||
         !cli_choose(&kind, cli, "front end", front_end, kinds, COUNT(kinds), err))
         return false;
-    if (!out && !export)
-        return FAIL_USAGE(cli, err, "give --out or --export");
+    if (!out && !export && !labels)
+        return FAIL_USAGE(cli, err, "give --out, --export or --export-phones");
     struct train_corpus corpus;
     const bool ok = train_corpus_read(&corpus, cli->operands.items[0], err) &&
                     (!out || train_phones(cli, &corpus, (enum cepstra_kind)kind, out, err)) &&
-                    (!export || train_export(cli, &corpus, export, err));
+                    (!export || train_export(cli, &corpus, export, err)) &&
+                    (!labels || train_labels(cli, &corpus, models, labels, err));
     train_corpus_free(&corpus);
     return ok;
 }

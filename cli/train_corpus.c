@@ -10,11 +10,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SPEAKER, AUDIO, TEXT };
+enum { SPEAKER, AUDIO, TEXT, LINES };
 
 enum {
     JOIN_BELOW = 5 * SAMPLE_RATE / 2, /* a shorter utterance takes the next clip too */
     EDGE_FRAMES = 8,                  /* of a clip's own silence, kept each side */
+    MOST_LINES = 1000,
     BABBLE_SAMPLES = 300 * SAMPLE_RATE,
 };
 
@@ -51,13 +52,14 @@ static bool append(struct samples *to, struct samples more, struct error *err)
 }
 
 static bool add_clip(struct train_speaker *speaker, struct samples speech, const char *phones,
-                     struct error *err)
+                     unsigned lines, struct error *err)
 {
     struct train_utterance *next = speaker->utterances + speaker->count;
     const bool join =
         speaker->count && next[-1].audio.count < JOIN_BELOW && !next[-1].phones == !phones;
     struct train_utterance *utterance = join ? next - 1 : next;
     speaker->count += !join;
+    utterance->lines = lines > utterance->lines ? lines : utterance->lines;
     speaker->seconds += (double)speech.count / SAMPLE_RATE;
     if (phones) {
         char *all;
@@ -74,12 +76,19 @@ static bool read_row(struct train_speaker *speaker, const struct table *table, s
 {
     char *path = NULL, *phones = NULL;
     struct samples clip = {0}, speech;
+    const char *cell = table_cell(table, row, LINES);
+    char *rest = NULL;
+    const unsigned long lines = *cell ? strtoul(cell, &rest, 10) : 1;
+    if (lines > MOST_LINES || (rest && *rest))
+        return FAIL(err, ERROR_INVALID, "lines must be a number up to %d", MOST_LINES) ||
+               FAIL_AT_ROW(table, row, err);
     /* Speech whose words can't be pronounced still shows a voice. */
     if (!lexicon_transcribe(&phones, lexicon, table_cell(table, row, TEXT), NULL, 0, err))
         phones = NULL;
-    const bool ok = table_path(&path, table, row, AUDIO, err) &&
-                    audio_file_read(&clip, path, SIDE_MONO, err) && trim(&speech, clip, err) &&
-                    add_clip(speaker, speech, phones && *phones ? phones : NULL, err);
+    const bool ok =
+        table_path(&path, table, row, AUDIO, err) && audio_file_read(&clip, path, SIDE_MONO, err) &&
+        trim(&speech, clip, err) &&
+        add_clip(speaker, speech, phones && *phones ? phones : NULL, (unsigned)lines, err);
     free(clip.data);
     free(phones);
     free(path);
@@ -121,8 +130,10 @@ static bool gather_babble(struct train_corpus *corpus, struct error *err)
 
 bool train_corpus_read(struct train_corpus *out, const char *path, struct error *err)
 {
-    static const struct table_column columns[] = {
-        [SPEAKER] = {"speaker", true}, [AUDIO] = {"audio", true}, [TEXT] = {"text", true}};
+    static const struct table_column columns[] = {[SPEAKER] = {"speaker", true},
+                                                  [AUDIO] = {"audio", true},
+                                                  [TEXT] = {"text", true},
+                                                  [LINES] = {"lines", false}};
     struct table *table = NULL;
     struct lexicon *lexicon = NULL;
     *out = (struct train_corpus){0};

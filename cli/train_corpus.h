@@ -6,7 +6,8 @@
 
 struct train_utterance {
     struct samples audio;
-    char *phones; /* NULL with no text, or with a word that the dictionary lacks */
+    char *phones;   /* NULL with no text, or with a word that the dictionary lacks */
+    unsigned lines; /* over which the phone network hears it */
 };
 
 struct train_speaker {
@@ -21,8 +22,9 @@ struct train_corpus {
     struct samples babble;
 };
 
-/* Reads a TSV list with the columns speaker, audio and text, in which a speaker's rows stand
- * together. Short clips are joined, since a channel's mean can't be measured on one word. */
+/* Reads a TSV list with the columns speaker, audio, text and optionally lines, in which a speaker's
+ * rows stand together. Short clips are joined, since a channel's mean can't be measured on one
+ * word. */
 bool train_corpus_read(struct train_corpus *out, const char *path, struct error *err);
 void train_corpus_free(struct train_corpus *corpus);
 

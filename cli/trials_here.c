@@ -109,7 +109,7 @@ static bool start(struct call **out, const struct run *run, size_t row, struct a
     const struct claim *claim = &run->claims[corpus->labels[row].voiceprint];
     const char *text = table_cell(corpus->trials, row, CORPUS_TEXT);
     if (run->trials->mode == MODE_ANSWER)
-        return FAIL(err, ERROR_PRECONDITION, "these models cannot check answers");
+        return call_answer(out, run->models, &run->policy, format, run->lexicon, text, err);
     if (run->trials->mode == MODE_DIGITS)
         return call_digits(out, run->models, &run->policy, format, claim, text, err);
     return call_verify(out, run->models, &run->policy, format, claim, err);

@@ -76,8 +76,7 @@ static utf8proc_int32_t plain_punctuation(utf8proc_int32_t point, void *unused)
     return point > 127 && is_punctuation(point) ? ' ' : point;
 }
 
-/* Lower case, with no accents or invisible characters. The caller frees it. */
-static bool fold(char **out, const char *text, struct error *err)
+bool lexicon_fold(char **out, const char *text, struct error *err)
 {
     if (strlen(text) > MAX_TEXT_BYTES)
         return FAIL(err, ERROR_INVALID, "the text is longer than %d bytes", MAX_TEXT_BYTES);
@@ -313,7 +312,7 @@ static bool fold_own_words(struct transcript *out, size_t count, struct error *e
         return FAIL(err, ERROR_INVALID, "more than %d pronunciations", MAX_OWN);
     while (out->own_count < count) {
         char *folded = NULL;
-        if (!fold(&folded, out->own[out->own_count].word, err))
+        if (!lexicon_fold(&folded, out->own[out->own_count].word, err))
             return false;
         const char *word = trim_punctuation(folded);
         memmove(folded, word, strlen(word) + 1);
@@ -329,7 +328,7 @@ bool lexicon_transcribe(char **phones, const struct lexicon *lexicon, const char
 {
     struct transcript out = {.dictionary = &lexicon->dictionary, .own = own, .at.separator = ""};
     char *folded = NULL;
-    bool ok = fold_own_words(&out, own_count, err) && fold(&folded, text, err) &&
+    bool ok = fold_own_words(&out, own_count, err) && lexicon_fold(&folded, text, err) &&
               put_text(&out, folded, err);
     if (ok) {
         *phones = strndup(out.text, out.at.size);

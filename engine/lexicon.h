@@ -19,6 +19,9 @@ struct lexicon;
 bool lexicon_load(struct lexicon **out, const char *path, struct error *err);
 void lexicon_free(struct lexicon *lexicon);
 
+/* Lower case, with no accents or invisible characters. The caller frees it. */
+bool lexicon_fold(char **out, const char *text, struct error *err);
+
 /* Turns text as people type it into phones, such as "G OW | L EH F T", which the caller frees.
  * " | " parts words, and " / " parts one word's pronunciations. Phones are the 39 of ARPAbet,
  * without stress. Blank text gives "".

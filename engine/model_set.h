@@ -3,13 +3,15 @@
 #define ENGINE_MODEL_SET_H
 
 #include "engine/models.h"
+#include "engine/phone_network.h"
 #include "engine/voiceprint.h"
 
 struct models {
     struct phone_set *phones;
-    struct network *network; /* may be NULL */
-    bool whole_phrase;       /* targets are the paper's HMMs, not adapted phone states */
-    struct spread spread;    /* of those */
+    struct network *network;             /* may be NULL */
+    struct phone_network *phone_network; /* may be NULL; no voiceprint depends on it */
+    bool whole_phrase;    /* targets are the paper's HMMs, not adapted phone states */
+    struct spread spread; /* of those */
     char id[MODEL_ID_SIZE + 1];
     char *folder;
 };

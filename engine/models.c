@@ -70,6 +70,11 @@ static bool read_target(struct models *models, struct bytes file, struct error *
     return true;
 }
 
+static bool read_phone_network(struct models *models, struct bytes file, struct error *err)
+{
+    return phone_network_read(&models->phone_network, file, err);
+}
+
 static bool load_part(struct models *models, EVP_MD_CTX *digest, const char *name, bool required,
                       part_reader *read_part, struct error *err)
 {
@@ -85,7 +90,7 @@ static bool load_part(struct models *models, EVP_MD_CTX *digest, const char *nam
     bool ok = data != MAP_FAILED || FAIL_ERRNO(err, path);
     if (ok) {
         const struct bytes file = {data, (size_t)status.st_size};
-        ok = (EVP_DigestUpdate(digest, file.data, file.size) || FAIL_MEMORY(err)) &&
+        ok = (!digest || EVP_DigestUpdate(digest, file.data, file.size) || FAIL_MEMORY(err)) &&
              (read_part(models, file, err) || FAIL_WITHIN(err, "%s", path));
         munmap(data, file.size + 1);
     }
@@ -102,7 +107,8 @@ static bool load_parts(struct models *models, EVP_MD_CTX *digest, struct error *
         return FAIL_MEMORY(err);
     if (!load_part(models, digest, "phones", true, read_phones, err) ||
         !load_part(models, digest, "target", false, read_target, err) ||
-        !load_part(models, digest, "network", false, read_network, err))
+        !load_part(models, digest, "network", false, read_network, err) ||
+        !load_part(models, NULL, "phone_network", false, read_phone_network, err))
         return false;
     if (!EVP_DigestFinal(digest, sum, NULL))
         return FAIL_MEMORY(err);
@@ -130,6 +136,7 @@ void models_free(struct models *models)
         return;
     free(models->phones);
     network_free(models->network);
+    phone_network_free(models->phone_network);
     free(models->folder);
     free(models);
 }

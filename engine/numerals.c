@@ -1,7 +1,6 @@
 #include "engine/numerals.h"
 
 #include <ctype.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,7 +20,7 @@ static const char *const tens[8][2] = {
     {"eighty", "eightieth"}, {"ninety", "ninetieth"},
 };
 
-static struct reading below_hundred(unsigned long value, bool ordinal)
+struct reading numeral_below_hundred(unsigned long value, bool ordinal)
 {
     if (value < 20)
         return (struct reading){units[value][ordinal], NULL};
@@ -30,7 +29,7 @@ static struct reading below_hundred(unsigned long value, bool ordinal)
     return (struct reading){tens[value / 10 - 2][false], units[value % 10][ordinal]};
 }
 
-static bool is_ordinal_suffix(const char *text)
+bool numeral_is_ordinal_suffix(const char *text)
 {
     return (!strncmp(text, "st", 2) || !strncmp(text, "nd", 2) || !strncmp(text, "rd", 2) ||
             !strncmp(text, "th", 2)) &&
@@ -52,11 +51,11 @@ struct numeral numeral_read(const char *text, size_t within)
         char *end = NULL;
         const unsigned long value = strtoul(text, &end, 10);
         const size_t size = (size_t)(end - text);
-        if (value < 100 && is_ordinal_suffix(end))
-            return (struct numeral){{below_hundred(value, true)}, size + 2};
+        if (value < 100 && numeral_is_ordinal_suffix(end))
+            return (struct numeral){{numeral_below_hundred(value, true)}, size + 2};
         if (size == 2)
             return (struct numeral){
-                {below_hundred(value, false), {digit, units[value % 10][false]}}, 2};
+                {numeral_below_hundred(value, false), {digit, units[value % 10][false]}}, 2};
         if (followed_by(text, "00"))
             return (struct numeral){{{digit, "hundred"}}, 3};
         if (followed_by(text, "000") || followed_by(text, ",000"))

@@ -2,12 +2,18 @@
 #ifndef ENGINE_NUMERALS_H
 #define ENGINE_NUMERALS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* One way to say it, in one or two words. */
 struct reading {
     const char *first, *second;
 };
+
+struct reading numeral_below_hundred(unsigned long value, bool ordinal);
+
+/* Whether the text starts with the "st" of "21st", or its like. */
+bool numeral_is_ordinal_suffix(const char *text);
 
 /* Up to two readings of the start of a numeral. An unused one has no first word. */
 struct numeral {

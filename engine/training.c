@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { LONGEST_EXAMPLE = 4000, FRAMES_PER_GAUSSIAN = 30 };
+enum { FRAMES_PER_GAUSSIAN = 30 };
 
 bool example_make(struct example *out, struct frames frames, const char *phones,
                   enum cepstra_kind kind, struct error *err)
@@ -81,21 +81,34 @@ static void gather_flat(struct tally *tally, const struct example *example)
     }
 }
 
-static void gather_path(struct tally *tally, struct aligner *alignment, const uint16_t *ends)
+static void label_path(struct label *out, struct aligner *alignment, const uint16_t *ends)
 {
-    const struct example *example = alignment->example;
-    for (size_t i = 0, t = 0; i < example->chain.length; i++) {
-        const struct link link = example->chain.links[i];
-        tally->visits[link.state]++;
-        for (const size_t start = t; t < ends[i]; t++) {
-            /* A link's first frame stays its own, or a weak consonant would dwindle to nothing. */
-            const size_t state = t == start ? link.state : emitter(alignment, t, link);
-            float posteriors[MIXTURE];
-            tally->score +=
-                phone_set_score(alignment->set, state, &example->features[t], posteriors);
-            statistics_add(&tally->states[state], posteriors, &example->features[t]);
-        }
+    const struct chain *chain = &alignment->example->chain;
+    for (size_t i = 0, t = 0; i < chain->length; i++) {
+        const struct link link = chain->links[i];
+        /* A link's first frame stays its own, or a weak consonant would dwindle to nothing. */
+        for (const size_t start = t; t < ends[i]; t++)
+            out[t] = (struct label){
+                (uint16_t)i, (uint8_t)(t == start ? link.state : emitter(alignment, t, link))};
     }
+}
+
+bool example_align(struct label *out, const struct example *example, const struct phone_set *set,
+                   struct error *err)
+{
+    struct aligner alignment = {set, example, {STATES, 0, evaluate_state, &alignment, 0, 0, 0}};
+    struct grid grid = {
+        .states = example->chain.length, .evaluate = evaluate_link, .context = &alignment};
+    uint16_t ends[MAX_LINKS];
+    const bool ok = grid_extend(&alignment.by_state, example->frames, err) &&
+                    grid_extend(&grid, example->frames, err);
+    if (ok) {
+        viterbi_whole(ends, &grid, 100);
+        label_path(out, &alignment, ends);
+    }
+    grid_free(&grid);
+    grid_free(&alignment.by_state);
+    return ok;
 }
 
 bool training_gather(struct tally *tally, const struct phone_set *set, size_t round,
@@ -110,19 +123,17 @@ bool training_gather(struct tally *tally, const struct phone_set *set, size_t ro
         return true;
     }
 
-    struct aligner alignment = {set, example, {STATES, 0, evaluate_state, &alignment, 0, 0, 0}};
-    struct grid grid = {
-        .states = example->chain.length, .evaluate = evaluate_link, .context = &alignment};
-    uint16_t ends[MAX_LINKS];
-    const bool ok = grid_extend(&alignment.by_state, example->frames, err) &&
-                    grid_extend(&grid, example->frames, err);
-    if (ok) {
-        viterbi_whole(ends, &grid, 100);
-        gather_path(tally, &alignment, ends);
+    struct label labels[LONGEST_EXAMPLE] = {0};
+    if (!example_align(labels, example, set, err))
+        return false;
+    for (size_t i = 0; i < example->chain.length; i++)
+        tally->visits[example->chain.links[i].state]++;
+    for (size_t t = 0; t < example->frames; t++) {
+        float posteriors[MIXTURE];
+        tally->score += phone_set_score(set, labels[t].state, &example->features[t], posteriors);
+        statistics_add(&tally->states[labels[t].state], posteriors, &example->features[t]);
     }
-    grid_free(&grid);
-    grid_free(&alignment.by_state);
-    return ok;
+    return true;
 }
 
 static void merge(struct tally *into, const struct tally *from)

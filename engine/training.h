@@ -6,7 +6,7 @@
 #include "engine/activity.h"
 #include "engine/phones.h"
 
-enum { TRAINING_ROUNDS = 19 };
+enum { TRAINING_ROUNDS = 19, LONGEST_EXAMPLE = 4000 /* frames */ };
 
 /* One transcribed utterance. */
 struct example {
@@ -21,6 +21,16 @@ struct example {
 bool example_make(struct example *out, struct frames frames, const char *phones,
                   enum cepstra_kind kind, struct error *err);
 void example_free(struct example *example);
+
+/* Where a frame lies in the chain, and the state that emits it: silence in a pause. */
+struct label {
+    uint16_t link;
+    uint8_t state;
+};
+
+/* Labels each frame of an example that has any. */
+bool example_align(struct label *out, const struct example *example, const struct phone_set *set,
+                   struct error *err);
 
 /* Zero is the initial value. */
 struct tally {

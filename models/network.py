@@ -43,7 +43,8 @@ class Examples:
         offsets = self.start[picks, None] + (first + np.arange(length)) % frames * BANDS
         windows = np.lib.stride_tricks.sliding_window_view(self.data, BANDS)
         bands = torch.from_numpy(windows[offsets]).float() / LOG_SCALE
-        return disturb(intone(bands)), torch.from_numpy(self.voice[picks])
+        bands = add_noise(intone(bands))
+        return mask(bands - bands.mean(1, keepdim=True)), torch.from_numpy(self.voice[picks])
 
 
 def intone(bands: Tensor) -> Tensor:
@@ -61,16 +62,20 @@ def intone(bands: Tensor) -> Tensor:
     return envelope + moved
 
 
-def disturb(bands: Tensor) -> Tensor:
-    """More noise and masking than the exported lines hold, so that no crop is seen twice."""
+def add_noise(bands: Tensor) -> Tensor:
+    """More noise than the exported lines hold, so that no crop is seen twice."""
     count, length, _ = bands.shape
     power = bands.exp()
     shape = functional.interpolate(torch.randn(count, 1, 5), BANDS, mode="linear")
     below = torch.empty(count, 1, 1).uniform_(3, 12)
     floor = power.mean(1, keepdim=True).log()
     floor = (0.4 * floor + 0.6 * floor.mean(2, keepdim=True) + shape - below).exp()
-    bands = (power + floor * (0.3 + 1.4 * torch.rand(count, length, BANDS))).log()
-    bands -= bands.mean(1, keepdim=True)
+    return (power + floor * (0.3 + 1.4 * torch.rand(count, length, BANDS))).log()
+
+
+def mask(bands: Tensor) -> Tensor:
+    """Stretches centred bands, and blanks a few frames and a few bands."""
+    count, length, _ = bands.shape
     bands *= torch.empty(count, 1, 1).uniform_(0.85, 1.15)
     for axis, size, widest in ((1, length, 12), (2, BANDS, 5)):
         offset = torch.arange(size) - torch.randint(size, (count, 1))
@@ -100,23 +105,30 @@ class Layer(nn.Module):
         return struct.pack("<2I", *weights.shape) + floats.tobytes() + codes.tobytes()
 
 
-class Network(nn.Module):
-    def __init__(self) -> None:
+class Trunk(nn.Module):
+    """The time-delay layers of engine/trunk.c."""
+
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.stem = Layer(STEM * BANDS, WIDTH)
-        self.blocks = nn.ModuleList(Layer(3 * WIDTH, WIDTH) for _ in DILATIONS)
-        self.expand = Layer(WIDTH, POOLED)
-        self.embed = Layer(2 * POOLED, EMBEDDING)
+        self.stem = Layer(STEM * BANDS, width)
+        self.blocks = nn.ModuleList(Layer(3 * width, width) for _ in DILATIONS)
 
     def frames(self, bands: Tensor) -> Tensor:
         x = self.stem(bands.unfold(1, STEM, HOP).transpose(2, 3).flatten(2)).relu()
         for block, step in zip(self.blocks, DILATIONS):
             padded = functional.pad(x, (0, 0, step, step))
             x = x + block(torch.cat([padded[:, : -2 * step], x, padded[:, 2 * step :]], 2)).relu()
-        return self.expand(x).relu()
+        return x
+
+
+class Network(Trunk):
+    def __init__(self) -> None:
+        super().__init__(WIDTH)
+        self.expand = Layer(WIDTH, POOLED)
+        self.embed = Layer(2 * POOLED, EMBEDDING)
 
     def forward(self, bands: Tensor) -> Tensor:
-        x = self.frames(bands)
+        x = self.expand(self.frames(bands)).relu()
         mean = x.mean(1).float()
         deviation = ((x * x).mean(1).float() - mean * mean).clamp(min=1e-4).sqrt()
         return self.embed(torch.cat([mean, deviation], 1))

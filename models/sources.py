@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 Clip = tuple[str, Path, str]  # speaker, audio, text
+DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
 
 def read_pairs(path: Path) -> dict[str, str]:
@@ -55,6 +56,13 @@ LAYOUTS: dict[str, Callable[[Path], Iterator[Clip]]] = {
 }
 
 
+def lines(source: str, text: str) -> int:
+    """How often the phone network hears a clip: most where it is like a caller's answer."""
+    if source == "speech-commands":
+        return 2 if text in DIGITS else int(text not in ("bed", "cat", "happy"))
+    return 12 if source == "an4" else 1
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for source in LAYOUTS:
@@ -69,12 +77,12 @@ def main() -> None:
     with args["exclude"].open(newline="", encoding="utf-8-sig") as file:
         excluded = {(row["source"], row["speaker"]) for row in csv.DictReader(file, delimiter="\t")}
 
-    print("speaker\taudio\ttext")
+    print("speaker\taudio\ttext\tlines")
     for source, layout in LAYOUTS.items():
         clips = sorted(clip for root in args[source] for clip in layout(root))
         kept = [clip for clip in clips if (source, clip[0]) not in excluded]
         for speaker, audio, text in kept:
-            print(f"{source}-{speaker}\t{audio.resolve()}\t{text.lower()}")
+            print(f"{source}-{speaker}\t{audio.resolve()}\t{text.lower()}\t{lines(source, text)}")
         print(f"{source}: {len(kept)} clips, {len(clips) - len(kept)} excluded", file=sys.stderr)
 
 
