@@ -293,8 +293,20 @@ struct bytes call_adaptation(const struct call *call)
                                                     : (struct bytes){0};
 }
 
+static const struct probe *probe_of(const struct call *call)
+{
+    return accepted(call) && call->mode->probe ? call->mode->probe(call->state) : NULL;
+}
+
 struct bytes call_fingerprint(const struct call *call)
 {
-    return accepted(call) && call->mode->fingerprint ? call->mode->fingerprint(call->state)
-                                                     : (struct bytes){0};
+    const struct probe *probe = probe_of(call);
+    return probe ? fingerprint_packed(&probe->print) : (struct bytes){0};
+}
+
+bool call_replays(const struct call *call, struct bytes recent)
+{
+    const struct probe *probe = probe_of(call);
+    bool found = false;
+    return probe && (!probe_find(&found, probe, recent, &(struct error){0}) || found);
 }

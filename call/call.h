@@ -51,8 +51,12 @@ struct samples call_recording(const struct call *call);
 /* The adaptation to store after a confident accept, or an empty one. It belongs to the call. */
 struct bytes call_adaptation(const struct call *call);
 
-/* The fingerprint to store after an accept, or an empty one. It has under 2 KB, holds under any
+/* The fingerprint to store after an accept, or an empty one. It has under 1 KB, holds under any
  * model set, and belongs to the call. */
 struct bytes call_fingerprint(const struct call *call);
+
+/* Whether an accepted call replays one of `recent`, such as those stored since it began. It takes a
+ * microsecond for each. Damaged fingerprints count as a replay. */
+bool call_replays(const struct call *call, struct bytes recent);
 
 #endif

@@ -5,6 +5,10 @@
 #include "engine/phrase.h"
 #include "engine/phrase_enrol.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert(MAX_TAKES * sizeof(struct fingerprint) <= VOICEPRINT_TAKES_SIZE, "all takes fit");
 _Static_assert((int)ENROLMENT_MAX_TAKES == (int)MAX_TAKES, "the engine takes every take");
 
 enum { LONGEST_TAKE = 120 * SAMPLE_RATE, LEAST_FRAMES = 10 };
@@ -49,13 +53,18 @@ static void release(struct heard *heard)
         hearing_free(&heard->hearings[i]);
 }
 
-static bool find_copy(struct outcome *out, const struct heard *heard)
+static bool find_copy(struct outcome *out, const struct heard *heard, struct error *err)
 {
     struct fingerprint prints[MAX_TAKES];
     for (unsigned i = 0; i < heard->count; i++) {
-        fingerprint_make(&prints[i], heard->takes[i]);
+        struct probe probe;
+        probe_make(&probe, heard->takes[i], heard->takes[i].loud);
+        prints[i] = probe.print;
         for (unsigned j = 0; j < i; j++) {
-            if (fingerprint_same(&prints[i], &prints[j])) {
+            bool copy;
+            if (!probe_find(&copy, &probe, fingerprint_packed(&prints[j]), err))
+                return false;
+            if (copy) {
                 *out = (struct outcome){.verdict = VERDICT_REJECT,
                                         .reason = REASON_TAKE_COPY,
                                         .take = i + 1,
@@ -64,7 +73,22 @@ static bool find_copy(struct outcome *out, const struct heard *heard)
             }
         }
     }
-    return false;
+    return true;
+}
+
+static bool remember_takes(struct bytes *out, const struct heard *heard, struct error *err)
+{
+    *out = (struct bytes){malloc(VOICEPRINT_TAKES_SIZE), 0};
+    if (!out->data)
+        return FAIL_MEMORY(err);
+    for (size_t i = 0; i < heard->count; i++) {
+        struct probe probe;
+        probe_make(&probe, heard->takes[i], heard->takes[i].loud);
+        const struct bytes packed = fingerprint_packed(&probe.print);
+        memcpy(out->data + out->size, packed.data, packed.size);
+        out->size += packed.size;
+    }
+    return true;
 }
 
 static bool enrol(struct voiceprint *out, const struct models *models, const char *phones,
@@ -125,7 +149,8 @@ bool enrolment_check(struct outcome *out, const struct models *models,
     struct heard heard;
     struct outcome outcome = {.verdict = VERDICT_ACCEPT, .reason = REASON_MATCH};
     const bool ok = hear_takes(&heard, models, enrolment, err) &&
-                    (find_copy(&outcome, &heard) ||
+                    find_copy(&outcome, &heard, err) &&
+                    (outcome.verdict != VERDICT_ACCEPT ||
                      find_odd_one(&outcome, models, enrolment->phones, &heard, err));
     *out = ok ? outcome : (struct outcome){0};
     release(&heard);
@@ -140,6 +165,7 @@ bool enrolment_build(struct bytes *voiceprint, const struct models *models,
     const bool ok =
         hear_takes(&heard, models, enrolment, err) &&
         enrol(&print, models, enrolment->phones, heard.digits, heard.takes, heard.count, err) &&
+        (heard.digits[0] || remember_takes(&print.takes, &heard, err)) &&
         voiceprint_pack(voiceprint, &print, models->id, err);
     voiceprint_free(&print);
     release(&heard);

@@ -4,7 +4,7 @@
 #define CALL_MODE_H
 
 #include "call/call.h"
-#include "engine/hearing.h"
+#include "engine/fingerprint.h"
 
 struct progress_report {
     bool complete; /* all the expected words seem to have been said */
@@ -26,7 +26,7 @@ struct call_mode {
     void (*release)(void *state);
     bool records; /* keep the audio for call_recording() */
     /* What to remember an accepted utterance by. May be NULL. */
-    struct bytes (*fingerprint)(const void *state);
+    const struct probe *(*probe)(const void *state);
 };
 
 /* Takes over `state`, also on failure. */

@@ -1,14 +1,28 @@
-/* Verification of a pass-phrase, which may adapt the voiceprint. */
+/* Verification of a pass-phrase, which refuses a replay and may adapt the voiceprint. */
 #include "call/quality.h"
 #include "call/verify.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct pass_phrase {
     struct verification v;
     struct voiceprint adapted;
-    struct bytes adaptation;
+    struct bytes adaptation, recent;
+    struct probe *probe; /* made only for a call that would be accepted */
+    bool replayed;
 };
+
+static bool find_replay(struct pass_phrase *p, struct utterance utterance, struct error *err)
+{
+    p->probe = p->probe ? p->probe : malloc(sizeof *p->probe);
+    if (!p->probe)
+        return FAIL_MEMORY(err);
+    /* By the phrase's own frames, so that no noise before it can push it out of the probe. */
+    probe_make(p->probe, utterance, p->v.phrase.alignment.speech);
+    return probe_find(&p->replayed, p->probe, p->v.enrolled.takes, err) &&
+           (p->replayed || probe_find(&p->replayed, p->probe, p->recent, err));
+}
 
 static bool judge(struct outcome *out, void *state, struct utterance utterance, struct error *err)
 {
@@ -18,6 +32,14 @@ static bool judge(struct outcome *out, void *state, struct utterance utterance, 
         return false;
     if (out->verdict != VERDICT_ACCEPT)
         return true;
+    /* Once a replay, always one: sound added after it must not earn a second look. */
+    if (!p->replayed && !find_replay(p, utterance, err))
+        return false;
+    if (p->replayed) {
+        out->verdict = VERDICT_REJECT;
+        out->reason = REASON_REPLAY;
+        return true;
+    }
     enum reason fault;
     return !v->policy.adapt || v->carried != 0 ||
            quality_fault(&fault, utterance, QUALITY_GOOD, v->enrolled.voice.frames, NULL) ||
@@ -30,12 +52,20 @@ static struct bytes adaptation(const void *state)
     return p->adaptation;
 }
 
+static const struct probe *probe(const void *state)
+{
+    const struct pass_phrase *p = state;
+    return p->probe;
+}
+
 static void release(void *state)
 {
     struct pass_phrase *p = state;
     verification_free(&p->v);
     voiceprint_free(&p->adapted);
     free(p->adaptation.data);
+    free(p->recent.data);
+    free(p->probe);
     free(p);
 }
 
@@ -46,17 +76,22 @@ bool call_verify(struct call **out, const struct models *models, const struct po
                                           .judge = judge,
                                           .restart = verification_restart,
                                           .adaptation = adaptation,
-                                          .release = release};
+                                          .release = release,
+                                          .probe = probe};
     struct pass_phrase *p = calloc(1, sizeof *p);
     *out = NULL;
     if (!p)
         return FAIL_MEMORY(err);
     const bool adapted = claim->adaptation.size > 0;
-    if (!verification_init(&p->v, models, policy, claim, err) ||
+    p->recent = (struct bytes){malloc(claim->recent.size + 1), claim->recent.size};
+    if ((!p->recent.data && !FAIL_MEMORY(err)) ||
+        !verification_init(&p->v, models, policy, claim, err) ||
         (adapted && !voiceprint_unpack(&p->adapted, claim->adaptation, models->id, err))) {
         release(p);
         return false;
     }
+    if (p->recent.size)
+        memcpy(p->recent.data, claim->recent.data, p->recent.size);
     if (adapted)
         p->v.phrase.print = &p->adapted;
     return call_start(out, &mode, p, models, policy, format, err);

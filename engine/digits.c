@@ -113,7 +113,8 @@ bool digits_enrol(struct voiceprint *out, const struct models *models, const cha
                   const struct utterance *takes, size_t count, struct error *err)
 {
     struct sayings sayings = {0};
-    bool ok = true;
+    bool ok = !models->whole_phrase ||
+              FAIL(err, ERROR_PRECONDITION, "this model set has no models of single words");
     *out = (struct voiceprint){0};
     if (models->whole_phrase)
         return FAIL(err, ERROR_PRECONDITION, "a whole-phrase model set cannot enrol digits");

@@ -6,7 +6,8 @@
 
 size_t voiceprint_room(size_t links)
 {
-    return (39900 - sizeof(struct voice) - links * sizeof(struct link)) / sizeof(struct shift);
+    return (39900 - VOICEPRINT_TAKES_SIZE - sizeof(struct voice) - links * sizeof(struct link)) /
+           sizeof(struct shift);
 }
 
 size_t voiceprint_target_room(size_t links)
@@ -18,6 +19,7 @@ void voiceprint_free(struct voiceprint *print)
 {
     free(print->chain.links);
     free(print->shifts);
+    free(print->takes.data);
     free(print->target.states);
     *print = (struct voiceprint){0};
 }
@@ -26,7 +28,7 @@ bool voiceprint_pack(struct bytes *out, const struct voiceprint *print, const ch
                      struct error *err)
 {
     const uint16_t counts[] = {(uint16_t)print->chain.length, (uint16_t)print->shift_count,
-                               (uint16_t)print->target.length};
+                               (uint16_t)print->target.length, (uint16_t)print->takes.size};
     char *data = NULL;
     FILE *stream = open_memstream(&data, &out->size);
     if (!stream)
@@ -40,6 +42,8 @@ bool voiceprint_pack(struct bytes *out, const struct voiceprint *print, const ch
         fwrite(print->shifts, sizeof *print->shifts, print->shift_count, stream);
     if (print->target.states)
         fwrite(print->target.states, sizeof *print->target.states, print->target.length, stream);
+    if (print->takes.data)
+        fwrite(print->takes.data, 1, print->takes.size, stream);
     if (ferror(stream) | fclose(stream) || !data) {
         free(data);
         return FAIL_MEMORY(err);
@@ -66,7 +70,7 @@ bool voiceprint_unpack(struct voiceprint *out, struct bytes packed, const char *
 {
     struct reader reader = {packed, false};
     char made_by[MODEL_ID_SIZE];
-    uint16_t counts[3];
+    uint16_t counts[4];
     *out = (struct voiceprint){0};
     unpack_tag(&reader, "vivv");
     UNPACK(&reader, made_by);
@@ -74,19 +78,21 @@ bool voiceprint_unpack(struct voiceprint *out, struct bytes packed, const char *
         return FAIL(err, ERROR_PRECONDITION, "the voiceprint was made with other models");
     UNPACK(&reader, counts);
     if (counts[0] < 3 || counts[0] > MAX_LINKS || counts[1] > voiceprint_room(counts[0]) ||
-        counts[2] > counts[0] - 2)
+        counts[2] > counts[0] - 2 || counts[3] > VOICEPRINT_TAKES_SIZE)
         return FAIL(err, ERROR_CORRUPT, "damaged voiceprint");
 
     out->chain = (struct chain){malloc(counts[0] * sizeof(struct link)), counts[0]};
     out->shifts = malloc((counts[1] + 1) * sizeof *out->shifts);
     out->shift_count = counts[1];
     out->target = (struct target){malloc((counts[2] + 1) * sizeof(struct target_state)), counts[2]};
-    if (!out->chain.links || !out->shifts || !out->target.states)
+    out->takes = (struct bytes){malloc(counts[3] + 1U), counts[3]};
+    if (!out->takes.data || !out->chain.links || !out->shifts || !out->target.states)
         return FAIL_MEMORY(err);
     unpack_floats(&reader, (float *)&out->voice, sizeof out->voice / sizeof(float));
     unpack(&reader, out->chain.links, out->chain.length * sizeof(struct link));
     unpack(&reader, out->shifts, out->shift_count * sizeof *out->shifts);
     unpack(&reader, out->target.states, out->target.length * sizeof(struct target_state));
+    unpack(&reader, out->takes.data, out->takes.size);
     reader.failed |= !consistent(out);
     return unpack_end(&reader, "voiceprint", err);
 }

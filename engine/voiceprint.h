@@ -8,13 +8,14 @@
 #include "engine/phones.h"
 #include "engine/target.h"
 
-enum { MODEL_ID_SIZE = 16 };
+enum { MODEL_ID_SIZE = 16, VOICEPRINT_TAKES_SIZE = 3072 };
 
 struct voiceprint {
     struct chain chain;
     struct shift *shifts; /* link by link */
     size_t shift_count;
     struct target target; /* in place of shifts, if the model set says so */
+    struct bytes takes;   /* their packed fingerprints; may be empty */
     struct voice {
         struct moments moments; /* of the takes' speech, before normalisation */
         struct embedding embedding;
