@@ -5,9 +5,10 @@
 #include <string.h>
 
 enum {
-    MUTE_DB = -78,   /* below this a frame is digital silence, and says nothing of the line */
-    RANGE_DB = 32,   /* how far below its vowels speech still counts */
-    LOUD_RUN = 3,    /* frames; anything shorter is a click */
+    MUTE_DB = -78, /* below this a frame is digital silence, and says nothing of the line */
+    RANGE_DB = 32, /* how far below its vowels speech still counts */
+    LOUD_RUN = 3,  /* frames; anything shorter is a click */
+    NOISE_RUN = 25,
     MARGIN = 4,      /* frames kept each side of a loud run, for weak consonants */
     TONE_MARGIN = 3, /* frames that a tone's edges leak into */
 };
@@ -118,31 +119,44 @@ static struct levels measure(struct frames frames)
                            .tones = tones};
 }
 
+/* Syllables swell and fade. A long sound at one level, with no clear peaks, is a burst of noise. */
+static bool like_noise(const struct frame *run, size_t count)
+{
+    float sum = 0, highest = MUTE_DB;
+    size_t peaked = 0;
+    for (size_t t = 0; t < count; t++) {
+        sum += run[t].level;
+        highest = run[t].level > highest ? run[t].level : highest;
+        peaked += (size_t)purity(&run[t]);
+    }
+    return count >= NOISE_RUN && sum / (float)count > highest - 4 && peaked < 60 * count;
+}
+
+static void keep_run(bool *keep, struct levels *levels, struct frames frames, size_t start,
+                     size_t end)
+{
+    const size_t to = end + MARGIN < frames.count ? end + MARGIN : frames.count;
+    for (size_t t = less(start, MARGIN); t < to; t++)
+        keep[t] = usable(&frames.at[t]);
+    for (size_t t = start; t < end; t++) {
+        levels->loud += keep[t];
+        levels->clipped += keep[t] && frames.at[t].clipped;
+    }
+    levels->first = levels->end ? levels->first : start;
+    levels->end = end;
+}
+
 struct levels activity_select(bool *keep, struct frames frames)
 {
     struct levels levels = measure(frames);
     const float range = levels.speech - levels.noise;
     const float threshold = fmaxf(levels.noise + fmaxf(5, 0.3F * range), levels.speech - RANGE_DB);
     memset(keep, 0, frames.count * sizeof *keep);
-    size_t run = 0;
-    for (size_t t = 0; t <= frames.count; t++) {
-        if (t < frames.count && !frames.at[t].tone && frames.at[t].level > threshold) {
-            run++;
-            continue;
-        }
-        if (run >= LOUD_RUN) {
-            const size_t start = t - run;
-            levels.first = levels.end ? levels.first : start;
-            levels.end = t;
-            for (size_t i = start > MARGIN ? start - MARGIN : 0; i < t + MARGIN && i < frames.count;
-                 i++)
-                keep[i] = usable(&frames.at[i]);
-            for (size_t i = start; i < t; i++) {
-                levels.loud += keep[i];
-                levels.clipped += keep[i] && frames.at[i].clipped;
-            }
-        }
-        run = 0;
+    for (size_t start = 0, end = 0; start < frames.count; start = ++end) {
+        while (end < frames.count && !frames.at[end].tone && frames.at[end].level > threshold)
+            end++;
+        if (end - start >= LOUD_RUN && !like_noise(frames.at + start, end - start))
+            keep_run(keep, &levels, frames, start, end);
     }
     return levels;
 }

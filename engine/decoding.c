@@ -8,6 +8,9 @@
  * this many nats to spend it in a link that can't pause. */
 static const float quiet_cost = 3;
 
+/* Nats. The speaker's own states have two terms that silence lacks, and would take its frames. */
+static const float silence_handicap = 2;
+
 const struct features *decoding_features(struct decoding *d, size_t t)
 {
     if (d->current != t) {
@@ -46,8 +49,25 @@ static float silence(struct decoding *d, size_t t)
         float posteriors[MIXTURE];
         d->gaussians += MIXTURE;
         d->silence = phone_set_score(d->set, SILENCE, &d->x, posteriors);
+        d->silence += d->shifts ? silence_handicap : 0;
     }
     return d->silence;
+}
+
+/* A state's 32 Gaussians cover everyone's way of making its sound, and so overlap their
+ * neighbours'. One unit Gaussian at this speaker's own sound, over one at zero, makes the changes
+ * sharp. */
+static float resemblance(const struct decoding *d, const struct link *link)
+{
+    float outline[OUTLINE], terms[OUTLINE];
+    features_outline(outline, d->set->kind, &d->x);
+    for (size_t k = 0; k < OUTLINE; k++) {
+        const float sound = (float)link->sound[k] / SOUND_SCALE;
+        terms[k] = sound * (outline[k] - 0.4F * sound);
+    }
+    for (size_t k = 0; k < 4; k++)
+        terms[k] += (terms[k + 4] + terms[k + 8]) + (terms[k + 12] + terms[k + 16]) + terms[k + 20];
+    return (terms[0] + terms[1]) + (terms[2] + terms[3]);
 }
 
 static struct cell evaluate(void *context, size_t t, size_t link)
@@ -61,7 +81,7 @@ static struct cell evaluate(void *context, size_t t, size_t link)
         return grid_cell(silence(d, t), true);
     struct fit fit;
     decoding_fit(&fit, d, t, link);
-    const float own = fit.background + fit.gain;
+    const float own = fit.background + fit.gain + (d->shifts ? resemblance(d, at) : 0);
     if (d->gains)
         d->gains[t * d->length + link] = fit.gain;
     return may_pause && silence(d, t) > own ? grid_cell(d->silence, true) : grid_cell(own, false);
@@ -82,7 +102,7 @@ struct decoding decoding_of(const struct phone_set *set, const struct voiceprint
 static struct timing timing_of(const struct phone_set *set, const struct link *link)
 {
     const float stay = link->stay ? (float)link->stay / STAY_SCALE : set->duration[link->state];
-    return (struct timing){.threshold = (uint8_t)fminf(1 + 0.4F * stay, 4),
+    return (struct timing){.threshold = (uint8_t)fminf(1 + 0.7F * stay, 6),
                            .overdue = (uint8_t)fminf(3 + 1.5F * stay, 20)};
 }
 

@@ -2,14 +2,14 @@
 
 #include "engine/viterbi.h"
 
-enum { WIDER_STATES = 4, WIDER_FRAMES = 50, WIDER_BEAM = 25 /* nats */ };
+enum { WIDER_STATES = 6, WIDER_FRAMES = 50, WIDER_BEAM = 25 /* nats */ };
 
 static size_t start_of(const uint16_t *ends, size_t state)
 {
     return state ? ends[state - 1] : 0;
 }
 
-static void restart(struct detector *d, const uint16_t *ends, size_t state)
+void detector_resume(struct detector *d, const uint16_t *ends, size_t state)
 {
     const size_t start = start_of(ends, state);
     *d = (struct detector){state, start, start, 0, start > d->trusted ? start : d->trusted};
@@ -18,7 +18,7 @@ static void restart(struct detector *d, const uint16_t *ends, size_t state)
 static void change(struct detector *d, uint16_t *ends)
 {
     ends[d->state] = (uint16_t)(d->lowest + 1);
-    restart(d, ends, d->state + 1);
+    detector_resume(d, ends, d->state + 1);
 }
 
 /* A change that was missed leaves the detector waiting for a sound that has
@@ -31,7 +31,7 @@ static void look_wider(struct detector *d, uint16_t *ends, struct grid *grid)
         viterbi_onward(ends, grid, d->state, WIDER_STATES, first, d->frame, WIDER_BEAM);
     d->trusted = d->frame;
     if (state != d->state)
-        restart(d, ends, state);
+        detector_resume(d, ends, state);
 }
 
 void detector_advance(struct detector *d, uint16_t *ends, struct grid *grid,

@@ -26,6 +26,9 @@ struct detector {
     size_t trusted; /* the path was last known good at this frame */
 };
 
+/* Starts looking for the change out of `state`, from where `ends` has it begin. */
+void detector_resume(struct detector *detector, const uint16_t *ends, size_t state);
+
 /* Examines the frames that the grid has gained. */
 void detector_advance(struct detector *detector, uint16_t *ends, struct grid *grid,
                       const struct timing *timings);

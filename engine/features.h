@@ -7,6 +7,8 @@
 
 #include "engine/frontend.h"
 
+#include <string.h>
+
 enum { MAX_DELTAS = 16, MAX_FEATURES = MAX_CEPSTRA + MAX_DELTAS, DELTA_SPAN = 2 /* each side */ };
 
 /* Values past the front end's dimensions are zero. */
@@ -18,6 +20,17 @@ size_t features_dimensions(enum cepstra_kind kind);
 
 /* Frame t's features, not yet normalised. */
 void features_compute(struct features *out, enum cepstra_kind kind, struct frames frames, size_t t);
+
+enum { OUTLINE = 24 };
+
+/* The 12 lowest cepstra and their deltas: much of the words, and little of the voice. */
+static inline void features_outline(float out[OUTLINE], enum cepstra_kind kind,
+                                    const struct features *x)
+{
+    const float *deltas = x->at + (kind == CEPSTRA_LPC ? LPC_CEPSTRA : MAX_CEPSTRA);
+    memcpy(out, x->at, OUTLINE / 2 * sizeof *out);
+    memcpy(out + OUTLINE / 2, deltas, OUTLINE / 2 * sizeof *out);
+}
 
 /* Zero is the initial value. */
 struct moments {

@@ -1,15 +1,6 @@
 #include "engine/match.h"
 
 #include <math.h>
-#include <string.h>
-
-void match_outline(float out[OUTLINE], enum cepstra_kind kind, const struct features *x)
-{
-    const size_t half = OUTLINE / 2;
-    memcpy(out, x->at, half * sizeof *out);
-    memcpy(out + half, x->at + (kind == CEPSTRA_LPC ? LPC_CEPSTRA : MAX_CEPSTRA),
-           half * sizeof *out);
-}
 
 struct cosine {
     float product, heard, enrolled;
@@ -22,17 +13,36 @@ static void add(struct cosine *to, struct cosine from, float weight)
     to->enrolled += weight * from.enrolled;
 }
 
+static bool strong(struct utterance utterance, size_t t)
+{
+    return utterance.loud[t] && utterance.frames.at[t].level > utterance.levels.speech - 12;
+}
+
+static float skipped(struct decoding *d, const uint16_t *ends, size_t links)
+{
+    const size_t frames = d->order ? d->utterance.frames.count : ends[links - 1];
+    size_t all = 0, used = 0;
+    for (size_t t = 0; t < frames; t++)
+        all += strong(d->utterance, t);
+    for (size_t i = 0, t = 0; i < links; i++)
+        for (; t < ends[i]; t++)
+            used += !grid_at(&d->grid, t, i)->paused &&
+                    strong(d->utterance, d->order ? d->order[t] : t);
+    return used < all ? (float)(all - used) / (float)all : 0;
+}
+
 struct match match_path(struct decoding *d, const uint16_t *ends, size_t links, bool with_gain)
 {
     struct match match = {0};
     struct cosine all = {0};
+    float heard[MAX_LINKS], expected = 0;
     for (size_t i = 0, t = 0; i < links; i++) {
         float sum[OUTLINE] = {0}, squares[OUTLINE] = {0}, frames = 0;
         for (; t < ends[i]; t++) {
             if (grid_at(&d->grid, t, i)->paused)
                 continue;
             float outline[OUTLINE];
-            match_outline(outline, d->set->kind, decoding_features(d, t));
+            features_outline(outline, d->set->kind, decoding_features(d, t));
             for (size_t k = 0; k < OUTLINE; k++) {
                 sum[k] += outline[k];
                 squares[k] += outline[k] * outline[k];
@@ -51,7 +61,13 @@ struct match match_path(struct decoding *d, const uint16_t *ends, size_t links, 
         if (frames > 0)
             add(&all, link, 1 + 0.4F * enrolled / frames);
         match.frames += (size_t)frames;
+        heard[i] = frames;
+        expected += (float)d->links[i].stay;
     }
+    for (size_t i = 0; i < links && match.frames; i++)
+        match.mistimed +=
+            fabsf(heard[i] / (float)match.frames - (float)d->links[i].stay / expected);
+    match.skipped = links ? skipped(d, ends, links) : 0;
     match.gain /= fmaxf((float)match.frames, 1);
     match.likeness = all.product / sqrtf(all.heard * all.enrolled + 1e-9F);
     return match;

@@ -12,14 +12,15 @@ struct match {
     /* The cosine between the frames and the sounds enrolled for their links: the words' outline,
      * with little of the voice. */
     float likeness;
+    float mistimed; /* how the links' shares of the time differ from enrolment's, from 0 to 2 */
+    /* The share of strong frames that went to silence. Other words can match well in the few frames
+     * that a path picks from them, and this tells. */
+    float skipped;
 };
 
 /* Measures `ends` over the decoding's first `links` links. Without `with_gain` no Gaussian is
  * evaluated. */
 struct match match_path(struct decoding *decoding, const uint16_t *ends, size_t links,
                         bool with_gain);
-
-/* The part of a frame's features that a link's `sound` holds. */
-void match_outline(float out[OUTLINE], enum cepstra_kind kind, const struct features *x);
 
 #endif

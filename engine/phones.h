@@ -43,7 +43,7 @@ static inline float phone_set_score(const struct phone_set *set, size_t state,
 /* The ARPAbet symbol of a state's phone, or "sil". */
 const char *phone_name(size_t state);
 
-enum { STAY_SCALE = 4, OUTLINE = 24, SOUND_SCALE = 32 };
+enum { STAY_SCALE = 4, SOUND_SCALE = 32 };
 
 struct link {
     uint8_t state, pause;
@@ -51,7 +51,7 @@ struct link {
     uint8_t stay; /* mean frames, times STAY_SCALE */
     uint8_t shifts;
     uint16_t first_shift;
-    int8_t sound[OUTLINE]; /* the mean of its frames' low cepstra and deltas, times SOUND_SCALE */
+    int8_t sound[OUTLINE]; /* the mean of its frames' outlines, times SOUND_SCALE */
 };
 
 struct chain {

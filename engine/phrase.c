@@ -10,8 +10,10 @@
 
 /* Margins about the threshold, in units of evidence. */
 static const float clear_without_network = 3;
-static const float clear_with_network = 0.7F;
-static const float hopeless_margin = 9;
+static const float lost_without_network = 6;
+static const float clear_without_widening = 1;
+static const float hopeless_voice = 8;
+static const float hopeless_words = 22;
 static const float adapt_margin = 4;
 
 /* What stands in for the network's cosine when the Gaussians need no second opinion. */
@@ -21,25 +23,24 @@ static const float cosine_if_sure = 0.55F, cosine_if_hopeless = 0.25F;
  * other speakers more gain, since its shifts also learn the sounds that its spelling missed. */
 static struct evidence weigh(const struct voiceprint *print, struct match match, float cosine)
 {
+    const float words =
+        3.1F * match.gain + 20 * match.likeness - 20 * match.skipped - 5 * match.mistimed;
     return (struct evidence){.who = 4.5F * match.gain + 15 * cosine - 8.2F -
                                     2.8F * print->voice.textless,
-                             .what = 2.8F * match.gain + 32 * match.likeness - 12.3F,
+                             .what = 3 + (words - 6.7F) * fminf(print->voice.frames, 300) / 90,
                              .frames = match.frames};
 }
 
 static bool measure_cosine(float *cosine, const struct phrase *phrase, struct utterance utterance,
                            struct error *err)
 {
-    if (!isnan(*cosine))
-        return true;
     struct embedding embedding;
-    *cosine = cosine_if_hopeless;
     if (!phrase->models->network)
-        return true;
-    if (!network_embed(&embedding, phrase->models->network, utterance.frames, utterance.loud, err))
-        return false;
-    *cosine = embedding_dot(&embedding, &phrase->print->voice.embedding);
-    return true;
+        *cosine = cosine_if_hopeless;
+    else if (network_embed(&embedding, phrase->models->network, utterance.frames, utterance.loud,
+                           err))
+        *cosine = embedding_dot(&embedding, &phrase->print->voice.embedding);
+    return !isnan(*cosine);
 }
 
 void phrase_free(struct phrase *phrase)
@@ -49,20 +50,24 @@ void phrase_free(struct phrase *phrase)
     target_decoding_free(&phrase->target);
 }
 
-static bool track(struct phrase *phrase, struct utterance utterance, bool ended, struct error *err)
+/* Under another search the tracker only times the call, and isn't held against that search. */
+static void count_tracker(struct phrase *phrase)
 {
-    const bool ok = tracker_follow(&phrase->tracker, phrase->models->phones, phrase->print,
-                                   utterance, ended, err);
-    /* Under another search the tracker only times the call, and isn't held against that search. */
-    phrase->gaussians +=
-        phrase->search == SEARCH_SEQUENTIAL ? phrase->tracker.decoding.gaussians : 0;
+    if (phrase->search == SEARCH_SEQUENTIAL)
+        phrase->gaussians += phrase->tracker.decoding.gaussians;
     phrase->tracker.decoding.gaussians = 0;
-    return ok;
 }
 
 bool phrase_follow(struct phrase *phrase, struct utterance utterance, struct error *err)
 {
-    return track(phrase, utterance, false, err);
+    return tracker_follow(&phrase->tracker, phrase->models->phones, phrase->print, utterance, false,
+                          err);
+}
+
+static bool is_hopeless(const struct phrase *phrase, struct evidence so_far)
+{
+    return so_far.who < phrase->threshold - hopeless_voice ||
+           so_far.what < phrase->threshold - hopeless_words;
 }
 
 bool phrase_glance(bool *hopeless, struct evidence *out, struct phrase *phrase,
@@ -77,7 +82,7 @@ bool phrase_glance(bool *hopeless, struct evidence *out, struct phrase *phrase,
     phrase->glances++;
     struct match match =
         match_path(decoding, decoding->ends, phrase->tracker.detector.state, false);
-    if (match.likeness > 0.33F && (float)match.frames > due / 2)
+    if (match.likeness - match.skipped > 0.36F && (float)match.frames > due / 2)
         return true;
 
     uint16_t ends[MAX_LINKS];
@@ -86,15 +91,16 @@ bool phrase_glance(bool *hopeless, struct evidence *out, struct phrase *phrase,
         viterbi_onward(ends, &decoding->grid, 0, decoding->length, 0, frames - 1, 60);
     ends[last] = (uint16_t)frames;
     match = match_path(decoding, ends, last + 1, true);
-    const float bar = phrase->threshold - hopeless_margin;
     float cosine = NAN;
     /* Noise before the phrase is loud too, but little of it lands on the phrase's states. */
-    if ((float)match.frames < 0.7F * due || evidence_total(weigh(phrase->print, match, 0)) >= bar)
+    if ((float)match.frames < 0.7F * due * (1 - match.skipped) ||
+        !is_hopeless(phrase, weigh(phrase->print, match, 0)))
         return true;
     if (!measure_cosine(&cosine, phrase, utterance, err))
         return false;
     *out = weigh(phrase->print, match, cosine);
-    *hopeless = evidence_total(*out) < bar;
+    *hopeless = is_hopeless(phrase, *out);
+    count_tracker(phrase);
     return true;
 }
 
@@ -111,6 +117,7 @@ static bool align(struct match *out, struct phrase *phrase, struct utterance utt
     struct decoding *decoding = &alignment->decoding;
     *out = match_path(decoding, decoding->ends, decoding->length, true);
     out->frames = alignment->spoken;
+    count_tracker(phrase);
     phrase->gaussians += alignment->gaussians + decoding->gaussians;
     return true;
 }
@@ -124,7 +131,7 @@ static bool consult(struct evidence *out, const struct phrase *phrase, struct ma
     *out = weigh(print, match, cosine_if_sure);
     if (isnan(*cosine) && out->who >= phrase->threshold + clear_without_network)
         return true;
-    if (isnan(*cosine) && out->who < phrase->threshold - 6) {
+    if (isnan(*cosine) && out->who < phrase->threshold - lost_without_network) {
         *out = weigh(print, match, cosine_if_hopeless);
         return true;
     }
@@ -134,28 +141,45 @@ static bool consult(struct evidence *out, const struct phrase *phrase, struct ma
     return true;
 }
 
+/* A lost path and a wrong caller look alike, so only a clear accept stands without a wider search.
+ */
+static bool judge_tracked(bool *clear, struct evidence *out, struct phrase *phrase, float *cosine,
+                          struct utterance utterance, struct error *err)
+{
+    const float bar = phrase->threshold + clear_without_widening;
+    struct match match;
+    if (!align(&match, phrase, utterance, SEARCH_SEQUENTIAL, err))
+        return false;
+    *out = weigh(phrase->print, match, cosine_if_sure);
+    if (out->what >= bar && !consult(out, phrase, match, cosine, utterance, err))
+        return false;
+    *clear = evidence_total(*out) >= bar;
+    return true;
+}
+
 bool phrase_judge(struct evidence *out, struct phrase *phrase, struct utterance utterance,
                   struct error *err)
 {
-    struct match match;
+    const bool sequential = phrase->search == SEARCH_SEQUENTIAL;
     float cosine = NAN;
-    if (phrase->print->target.length)
-        return track(phrase, utterance, true, err) && ratio_judge(out, phrase, utterance, err);
-    if (!track(phrase, utterance, true, err) ||
-        !align(&match, phrase, utterance, phrase->search, err))
+    bool clear = false;
+    if (!tracker_follow(&phrase->tracker, phrase->models->phones, phrase->print, utterance, true,
+                        err))
         return false;
-    if (phrase->search == SEARCH_SEQUENTIAL) {
-        /* A lost path and a wrong caller look alike, so only an accept stands unchecked. */
-        const float clear = phrase->threshold + clear_with_network;
-        *out = weigh(phrase->print, match, cosine_if_sure);
-        if (out->what >= clear && !consult(out, phrase, match, &cosine, utterance, err))
-            return false;
-        if (evidence_total(*out) >= clear)
-            return true;
-        if (!align(&match, phrase, utterance, SEARCH_BEAM, err))
+    count_tracker(phrase);
+    if (phrase->print->target.length)
+        return ratio_judge(out, phrase, utterance, err);
+    if (sequential && !judge_tracked(&clear, out, phrase, &cosine, utterance, err))
+        return false;
+    if (sequential && !clear) {
+        tracker_widen(&phrase->tracker);
+        if (!judge_tracked(&clear, out, phrase, &cosine, utterance, err))
             return false;
     }
-    return consult(out, phrase, match, &cosine, utterance, err);
+    struct match match;
+    return clear ||
+           (align(&match, phrase, utterance, sequential ? SEARCH_BEAM : phrase->search, err) &&
+            consult(out, phrase, match, &cosine, utterance, err));
 }
 
 static bool same_chain(const struct chain *a, const struct chain *b)

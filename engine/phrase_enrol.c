@@ -1,7 +1,6 @@
 #include "engine/phrase_enrol.h"
 
 #include "engine/adaptation.h"
-#include "engine/match.h"
 #include "engine/spelling.h"
 #include "engine/target_training.h"
 
@@ -56,7 +55,7 @@ static void learn_sounds(struct voiceprint *print, struct alignment *takes, size
         for (struct alignment *take = takes; take < takes + count; take++) {
             struct decoding *decoding = &take->decoding;
             for (size_t t = i ? decoding->ends[i - 1] : 0; t < decoding->ends[i]; t++) {
-                match_outline(outline, decoding->set->kind, decoding_features(decoding, t));
+                features_outline(outline, decoding->set->kind, decoding_features(decoding, t));
                 for (size_t k = 0; k < OUTLINE; k++)
                     sum[k] += outline[k];
                 frames++;

@@ -1,9 +1,12 @@
 #include "engine/tracker.h"
 
+#include "engine/viterbi.h"
+
 enum {
-    LAG = BLOCK,       /* frames; the newest may yet turn out loud, or a tone */
-    FIRST_FRAMES = 70, /* loud frames needed to guess the channel */
+    LAG = 8,           /* frames; the newest may yet turn out loud, or a tone */
+    FIRST_FRAMES = 80, /* loud frames needed to guess the channel */
     PRIOR_FRAMES = 40,
+    WIDER_BEAM = 50, /* nats */
 };
 
 /* Until the call has said enough, it is taken to sound as the enrolment did, at its own level. */
@@ -61,6 +64,20 @@ struct decoding *tracker_path(struct tracker *tracker)
 {
     struct decoding *decoding = &tracker->decoding;
     return decoding->ends && decoding->grid.frames >= decoding->length ? decoding : NULL;
+}
+
+void tracker_widen(struct tracker *tracker)
+{
+    struct decoding *decoding = tracker_path(tracker);
+    if (!decoding)
+        return;
+    viterbi_whole(decoding->ends, &decoding->grid, WIDER_BEAM);
+    /* Should the caller go on speaking, the detector goes on from where this path last heard
+     * speech. */
+    size_t state = decoding->length - 1;
+    while (state && decoding->ends[state - 1] >= decoding->utterance.levels.end)
+        state--;
+    detector_resume(&tracker->detector, decoding->ends, state);
 }
 
 bool tracker_at_end(const struct tracker *tracker)

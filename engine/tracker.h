@@ -25,6 +25,9 @@ void tracker_free(struct tracker *tracker);
  */
 struct decoding *tracker_path(struct tracker *tracker);
 
+/* Replaces the completed path by a beam search's over the same saved grid. */
+void tracker_widen(struct tracker *tracker);
+
 /* Whether the detector has reached the phrase's last phone. */
 bool tracker_at_end(const struct tracker *tracker);
 

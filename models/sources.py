@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Lists training corpora, each in its publisher's layout, as the TSV file that `viv train` reads."""
+"""Lists training corpora, each in its publisher's layout, as the table that `viv train` reads."""
 
 import argparse
 import csv
