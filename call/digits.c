@@ -1,8 +1,10 @@
 #include "call/digits.h"
 
 #include "call/verify.h"
+#include "engine/prompt.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -69,10 +71,54 @@ bool call_digit_take(struct call **out, const struct models *models, const struc
     return call_take(out, models, policy, format, phones, err);
 }
 
+struct reply {
+    struct verification v;
+    struct prompt prompt;
+    float words; /* 0 if the voice was too far off for them to matter */
+};
+
+/* Below the threshold by this much evidence, a voice fails whatever it said. */
+static const float hopeless_voice = 2;
+
+/* Words that fail by less than this may only be a poor line, and leave the score as it is. */
+static const float misheard = 10;
+
+static bool weigh(struct evidence *out, struct verification *v, struct utterance utterance,
+                  struct error *err)
+{
+    struct reply *reply = (struct reply *)v;
+    float who;
+    reply->words = 0;
+    if (!prompt_voice(&who, &v->phrase, utterance, err) ||
+        (who >= v->phrase.threshold - hopeless_voice &&
+         !prompt_words(&reply->words, &reply->prompt, &v->phrase, err)))
+        return false;
+    *out = (struct evidence){.who = who,
+                             .what = who + fminf(0, reply->words + misheard),
+                             .frames = v->phrase.alignment.spoken};
+    return true;
+}
+
+/* No voice, however sure, and no earlier step makes up for a wrong digit. */
+static bool judge(struct outcome *out, void *state, struct utterance utterance, struct error *err)
+{
+    const struct reply *reply = state;
+    if (!verification_judge(out, state, utterance, err))
+        return false;
+    const bool passing = out->verdict == VERDICT_ACCEPT || out->reason == REASON_UNSURE;
+    if (passing && !(reply->words > 0)) {
+        out->verdict = VERDICT_REJECT;
+        out->reason = REASON_WRONG_PHRASE;
+    }
+    return true;
+}
+
 static void release(void *state)
 {
-    verification_free(state);
-    free(state);
+    struct reply *reply = state;
+    verification_free(&reply->v);
+    prompt_free(&reply->prompt);
+    free(reply);
 }
 
 bool call_digits(struct call **out, const struct models *models, const struct policy *policy,
@@ -80,21 +126,25 @@ bool call_digits(struct call **out, const struct models *models, const struct po
                  struct error *err)
 {
     static const struct call_mode mode = {.follow = verification_follow,
-                                          .judge = verification_judge,
+                                          .judge = judge,
                                           .restart = verification_restart,
                                           .release = release};
-    struct verification *v = calloc(1, sizeof *v);
     *out = NULL;
-    if (!v)
+    if (!(policy->digit_calibration.scale > 0))
+        return FAIL(err, ERROR_PRECONDITION, "the model set has no calibration-digits");
+    struct reply *reply = calloc(1, sizeof *reply);
+    if (!reply)
         return FAIL_MEMORY(err);
     struct policy own = *policy;
     own.calibration = policy->digit_calibration;
     own.early_verdicts = false; /* their timing would show where the digits went wrong */
     char clean[DIGITS_SIZE];
-    if (!digits_parse(clean, digits, err) || !verification_init(v, models, &own, claim, err) ||
-        !digits_arrange(&v->enrolled, clean, err)) {
-        release(v);
+    if (!digits_parse(clean, digits, err) ||
+        !verification_init(&reply->v, models, &own, claim, err) ||
+        !prompt_start(&reply->prompt, &reply->v.enrolled, clean, err)) {
+        release(reply);
         return false;
     }
-    return call_start(out, &mode, v, models, &own, format, err);
+    reply->v.weigh = weigh;
+    return call_start(out, &mode, reply, models, &own, format, err);
 }

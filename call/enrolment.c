@@ -4,7 +4,9 @@
 #include "engine/fingerprint.h"
 #include "engine/phrase.h"
 #include "engine/phrase_enrol.h"
+#include "engine/prompt.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,10 +17,13 @@ enum { LONGEST_TAKE = 120 * SAMPLE_RATE, LEAST_FRAMES = 10 };
 
 /* A take with less evidence than this, against the others' voiceprint, isn't one of them. */
 static const float agreement = -2;
+/* The same for a take of digits: its voice, and its words. */
+static const float digit_agreement = 1, word_agreement = -12;
 
 struct heard {
     struct hearing hearings[MAX_TAKES];
     struct utterance takes[MAX_TAKES];
+    const struct samples *audio;
     char strings[MAX_TAKES][DIGITS_SIZE];
     const char *digits[MAX_TAKES]; /* NULL for a pass-phrase */
     size_t count;
@@ -28,6 +33,7 @@ static bool hear_takes(struct heard *out, const struct models *models,
                        const struct enrolment *enrolment, struct error *err)
 {
     out->count = 0;
+    out->audio = enrolment->takes;
     if (enrolment->take_count < 1 || enrolment->take_count > MAX_TAKES)
         return FAIL(err, ERROR_INVALID, "an enrolment has 1 to %d takes", MAX_TAKES);
     for (size_t i = 0; i < enrolment->take_count; i++) {
@@ -91,33 +97,47 @@ static bool remember_takes(struct bytes *out, const struct heard *heard, struct 
     return true;
 }
 
-static bool enrol(struct voiceprint *out, const struct models *models, const char *phones,
-                  const char *const *digits, const struct utterance *takes, size_t count,
-                  struct error *err)
+/* A take can't be judged unless the others have all ten digits between them. */
+static bool against_other_digits(float *out, const struct models *models, const struct heard *heard,
+                                 size_t take, struct error *err)
 {
-    return digits[0] ? digits_enrol(out, models, digits, takes, count, err)
-                     : phrase_enrol(out, models, phones, takes, count, err);
-}
-
-/* A take of digits can't be judged unless the others have all ten between them. */
-static bool against_the_others(float *out, const struct models *models, const char *phones,
-                               const struct heard *heard, size_t take, struct error *err)
-{
-    struct utterance others[MAX_TAKES];
-    const char *digits[MAX_TAKES] = {0}, *own = heard->digits[take];
+    struct samples others[MAX_TAKES];
+    const char *digits[MAX_TAKES];
     for (size_t i = 0; i + 1 < heard->count; i++) {
-        others[i] = heard->takes[i + (i >= take)];
+        others[i] = heard->audio[i + (i >= take)];
         digits[i] = heard->digits[i + (i >= take)];
     }
     *out = agreement;
-    if (own && digits_missing(digits, heard->count - 1))
+    if (digits_missing(digits, heard->count - 1))
         return true;
+    struct voiceprint print;
+    struct prompt prompt = {0};
+    struct phrase phrase = {.models = models, .print = &print};
+    float voice = 0, words = 0;
+    const bool ok = digits_enrol(&print, models, digits, others, heard->count - 1, err) &&
+                    prompt_start(&prompt, &print, heard->digits[take], err) &&
+                    prompt_voice(&voice, &phrase, heard->takes[take], err) &&
+                    prompt_words(&words, &prompt, &phrase, err);
+    *out = agreement + fminf(voice - digit_agreement, words - word_agreement);
+    phrase_free(&phrase);
+    prompt_free(&prompt);
+    voiceprint_free(&print);
+    return ok;
+}
+
+static bool against_the_others(float *out, const struct models *models, const char *phones,
+                               const struct heard *heard, size_t take, struct error *err)
+{
+    if (heard->digits[take])
+        return against_other_digits(out, models, heard, take, err);
+    struct utterance others[MAX_TAKES];
+    for (size_t i = 0; i + 1 < heard->count; i++)
+        others[i] = heard->takes[i + (i >= take)];
     struct voiceprint print;
     struct phrase phrase = {
         .models = models, .print = &print, .search = SEARCH_VITERBI, .threshold = agreement};
     struct evidence evidence = {0};
-    const bool ok = enrol(&print, models, phones, digits, others, heard->count - 1, err) &&
-                    (!own || digits_arrange(&print, own, err)) &&
+    const bool ok = phrase_enrol(&print, models, phones, others, heard->count - 1, err) &&
                     phrase_judge(&evidence, &phrase, heard->takes[take], err);
     *out = evidence_total(evidence);
     phrase_free(&phrase);
@@ -164,8 +184,10 @@ bool enrolment_build(struct bytes *voiceprint, const struct models *models,
     struct voiceprint print = {0};
     const bool ok =
         hear_takes(&heard, models, enrolment, err) &&
-        enrol(&print, models, enrolment->phones, heard.digits, heard.takes, heard.count, err) &&
-        (heard.digits[0] || remember_takes(&print.takes, &heard, err)) &&
+        (heard.digits[0]
+             ? digits_enrol(&print, models, heard.digits, heard.audio, heard.count, err)
+             : phrase_enrol(&print, models, enrolment->phones, heard.takes, heard.count, err) &&
+                   remember_takes(&print.takes, &heard, err)) &&
         voiceprint_pack(voiceprint, &print, models->id, err);
     voiceprint_free(&print);
     release(&heard);

@@ -33,8 +33,8 @@ bool policy_default(struct policy *out, const struct models *models, struct erro
     if (!policy_parse_rate(&out->false_accept_rate, DEFAULT_LEVEL, err) ||
         !calibration_load(&out->calibration, path, err))
         return false;
-    /* Both modes weigh their evidence alike, so one calibration can serve. */
-    out->digit_calibration = out->calibration;
+    /* A set with no calibration for digits can enrol them, but not verify. */
+    out->digit_calibration = (struct calibration){0};
     snprintf(path, sizeof path, "%s/calibration-digits", models_folder(models));
     return access(path, F_OK) || calibration_load(&out->digit_calibration, path, err);
 }

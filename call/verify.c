@@ -65,7 +65,7 @@ bool verification_judge(struct outcome *out, void *state, struct utterance utter
     out->speech_ms = (unsigned)utterance.levels.loud * FRAME_MS;
     if (quality_fault(&out->reason, utterance, QUALITY_USABLE, expected, NULL))
         return true;
-    if (!phrase_judge(&evidence, &v->phrase, utterance, err))
+    if (!v->weigh(&evidence, v, utterance, err))
         return false;
     *out = decide(v, evidence);
     if (out->verdict != VERDICT_ACCEPT)
@@ -80,6 +80,12 @@ void verification_restart(void *state)
     v->phrase.glances = 0;
 }
 
+static bool weigh_phrase(struct evidence *out, struct verification *v, struct utterance utterance,
+                         struct error *err)
+{
+    return phrase_judge(out, &v->phrase, utterance, err);
+}
+
 bool verification_init(struct verification *out, const struct models *models,
                        const struct policy *policy, const struct claim *claim, struct error *err)
 {
@@ -87,6 +93,7 @@ bool verification_init(struct verification *out, const struct models *models,
     /* An earlier step may settle a close call, but never saves one that would be rejected. */
     out->carried = fminf(claim->carried, doubt * (float)calibration->scale);
     out->policy = *policy;
+    out->weigh = weigh_phrase;
     out->phrase = (struct phrase){
         .models = models,
         .print = &out->enrolled,

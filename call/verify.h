@@ -12,6 +12,9 @@ struct verification {
     struct voiceprint enrolled;
     struct phrase phrase;
     struct evidence evidence; /* behind the last scored outcome */
+    /* Finds the evidence. It is phrase_judge() unless the mode sets another. */
+    bool (*weigh)(struct evidence *out, struct verification *v, struct utterance utterance,
+                  struct error *err);
 };
 
 /* `out` must be zero. Release it also after a failure. */
