@@ -93,7 +93,7 @@ struct decoding decoding_of(const struct phone_set *set, const struct voiceprint
     return (struct decoding){.set = set,
                              .links = print->chain.links,
                              .length = print->chain.length,
-                             .shifts = print->shifts,
+                             .shifts = print->target.length ? NULL : print->shifts,
                              .utterance = utterance};
 }
 

@@ -127,6 +127,9 @@ bool phrase_enrol(struct voiceprint *out, const struct models *models, const cha
 {
     struct alignment aligned[MAX_TAKES] = {0};
     *out = (struct voiceprint){.voice.textless = *phones ? 0 : 1};
+    /* English phones are a poor background for other languages, and let impostors in. */
+    if (models->whole_phrase && !*phones)
+        return FAIL(err, ERROR_PRECONDITION, "a whole-phrase model set needs the phrase's text");
     bool ok = spelling_choose(&out->chain, models->phones, phones, takes, count, err);
     if (models->whole_phrase)
         ok = ok && align_takes(out, aligned, models->phones, takes, count, err) &&

@@ -1,9 +1,9 @@
 #include "engine/ratio.h"
 
-#include <math.h>
+#include "engine/recogniser.h"
 
 /* Nats a frame about the threshold, within which a sequential path doesn't stand unchecked. */
-static const float close_margin = 1;
+static const float close_below = 3, close_above = 0.5F;
 
 float ratio_term(const uint16_t *ends, struct grid *grid)
 {
@@ -17,37 +17,42 @@ static float ratio(struct phrase *phrase)
            ratio_term(background->ends, &background->grid); /* (7) */
 }
 
-/* A lost target path errs toward rejection, but a lost background path toward acceptance. So the
- * background of every would-be accept is searched again, on its saved grid. */
-static void widen(struct phrase *phrase)
+static bool decode(struct phrase *phrase, struct utterance utterance, enum search search,
+                   struct error *err)
 {
-    if (phrase->search == SEARCH_SEQUENTIAL &&
-        fabsf(ratio(phrase) - phrase->threshold) < close_margin)
-        search_path(phrase->target.ends, &phrase->target.grid, SEARCH_BEAM, NULL);
-    if (ratio(phrase) > phrase->threshold - close_margin)
-        decoding_search(&phrase->alignment.decoding, SEARCH_BEAM);
+    const struct models *models = phrase->models;
+    struct alignment *alignment = &phrase->alignment;
+    struct target_decoding *target = &phrase->target;
+    alignment_free(alignment);
+    target_decoding_free(target);
+    if (!alignment_run(alignment, models->phones, phrase->print, utterance, search,
+                       search == SEARCH_SEQUENTIAL ? tracker_path(&phrase->tracker) : NULL, err) ||
+        !target_decoding_start(target, &phrase->print->target, &models->spread,
+                               &alignment->decoding, err))
+        return false;
+    target_search(target->ends, &target->grid, search, target->timings);
+    /* A lost background path errs toward acceptance, so no accept rests on a detector's. */
+    if ((search == SEARCH_SEQUENTIAL || search == SEARCH_PAPER) &&
+        ratio(phrase) >= phrase->threshold)
+        decoding_search(&alignment->decoding, SEARCH_BEAM);
+    phrase->gaussians += alignment->gaussians + alignment->decoding.gaussians +
+                         TARGET_MIXTURE * target->grid.evaluated;
+    return true;
 }
 
 bool ratio_judge(struct evidence *out, struct phrase *phrase, struct utterance utterance,
                  struct error *err)
 {
-    const struct models *models = phrase->models;
-    const bool sequential = phrase->search == SEARCH_SEQUENTIAL;
-    struct alignment *alignment = &phrase->alignment;
-    alignment_free(alignment);
-    target_decoding_free(&phrase->target);
-    if (!alignment_run(alignment, models->phones, phrase->print, utterance, phrase->search,
-                       sequential ? tracker_path(&phrase->tracker) : NULL, err) ||
-        !target_decoding_start(&phrase->target, &phrase->print->target, &models->spread,
-                               &alignment->decoding, err))
+    if (!decode(phrase, utterance, phrase->search, err))
         return false;
-    target_search(phrase->target.ends, &phrase->target.grid, phrase->search,
-                  phrase->target.timings);
-    if (sequential || phrase->search == SEARCH_PAPER)
-        widen(phrase);
+    const float lead = ratio(phrase) - phrase->threshold;
+    if (phrase->search == SEARCH_SEQUENTIAL && lead > -close_below && lead < close_above &&
+        !decode(phrase, utterance, SEARCH_BEAM, err))
+        return false;
     const float score = ratio(phrase);
-    *out = (struct evidence){.who = score, .what = score, .frames = alignment->spoken};
-    phrase->gaussians += alignment->gaussians + alignment->decoding.gaussians +
-                         TARGET_MIXTURE * phrase->target.grid.evaluated;
+    *out = (struct evidence){.who = score, .what = score, .frames = phrase->alignment.spoken};
+    /* The ratio of two models that both fit badly means nothing. */
+    if (score >= phrase->threshold && !recogniser_hears_speech(phrase->models->phones, utterance))
+        out->what = phrase->threshold - close_below;
     return true;
 }
