@@ -13,10 +13,12 @@ static const struct limits {
     [QUALITY_GOOD] = {-46, 14, 0.1F, 45, 0.4F},
 };
 
+static const float noisy_db = -40; /* a line this loud may hide most of a phrase */
+
 static enum reason without_speech(struct utterance utterance)
 {
     const struct levels levels = utterance.levels;
-    if (levels.noise < -40)
+    if (levels.noise < noisy_db)
         return levels.tones ? REASON_NOT_SPEECH : REASON_NO_INPUT;
     /* A voice under loud noise still makes its level waver. */
     return levels.tones || levels.speech - levels.noise < 3 ? REASON_NOT_SPEECH : REASON_TOO_NOISY;
@@ -34,7 +36,8 @@ bool quality_fault(enum reason *reason, struct utterance utterance, enum quality
         *reason = REASON_TOO_QUIET;
     else if ((float)levels.clipped > limit->clipped * loud)
         *reason = REASON_CLIPPED;
-    else if (levels.speech - levels.noise < limit->snr_db && loud >= limits[0].frames)
+    else if (levels.speech - levels.noise < limit->snr_db &&
+             (loud >= limits[0].frames || levels.noise >= noisy_db))
         *reason = REASON_TOO_NOISY;
     else if (set && loud >= limits[0].frames && !recogniser_hears_speech(set, utterance))
         *reason = REASON_NOT_SPEECH;

@@ -34,11 +34,18 @@ static int purity(const struct frame *frame)
     return frame->peak_percent[0] + frame->peak_percent[1];
 }
 
+/* Dial and ringing tones are often two sines too close to tell apart, whose level beats. */
+static float waver_db(const struct frame *frame)
+{
+    const unsigned hz = frame->peak_bin[0] * SAMPLE_RATE / FFT_SIZE;
+    return frame->peak_percent[0] >= 99 && hz >= 375 && hz <= 500 ? 6 : 2;
+}
+
 static bool continues(const struct frame *frame, const struct frame *first)
 {
     const bool swapped =
         first->peak_percent[1] >= 10 && abs(frame->peak_bin[0] - first->peak_bin[1]) <= 1;
-    return purity(frame) >= 95 && fabsf(frame->level - first->level) < 2 &&
+    return purity(frame) >= 95 && fabsf(frame->level - first->level) < waver_db(frame) &&
            (swapped || abs(frame->peak_bin[0] - first->peak_bin[0]) <= 1);
 }
 

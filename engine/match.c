@@ -31,6 +31,19 @@ static float skipped(struct decoding *d, const uint16_t *ends, size_t links)
     return used < all ? (float)(all - used) / (float)all : 0;
 }
 
+/* A path must visit every link, so words that were never said show as links of a frame or two. */
+static float omitted(const struct link *links, const float *heard, size_t count)
+{
+    float stretch = 0, largest = 0;
+    for (size_t i = 0; i < count; i++) {
+        const float stay = links[i].stay;
+        const bool rushed = heard[i] <= fmaxf(1, stay / (3 * STAY_SCALE));
+        stretch = fmaxf(stretch + (rushed ? stay : -stay), 0);
+        largest = fmaxf(largest, stretch);
+    }
+    return largest;
+}
+
 struct match match_path(struct decoding *d, const uint16_t *ends, size_t links, bool with_gain)
 {
     struct match match = {0};
@@ -67,6 +80,7 @@ struct match match_path(struct decoding *d, const uint16_t *ends, size_t links, 
     for (size_t i = 0; i < links && match.frames; i++)
         match.mistimed +=
             fabsf(heard[i] / (float)match.frames - (float)d->links[i].stay / expected);
+    match.omitted = omitted(d->links, heard, links) / fmaxf(expected, 1);
     match.skipped = links ? skipped(d, ends, links) : 0;
     match.gain /= fmaxf((float)match.frames, 1);
     match.likeness = all.product / sqrtf(all.heard * all.enrolled + 1e-9F);

@@ -16,6 +16,7 @@ struct match {
     /* The share of strong frames that went to silence. Other words can match well in the few frames
      * that a path picks from them, and this tells. */
     float skipped;
+    float omitted; /* the largest stretch of the phrase that was rushed through, as a share */
 };
 
 /* Measures `ends` over the decoding's first `links` links. Without `with_gain` no Gaussian is

@@ -16,6 +16,8 @@ static const float hopeless_voice = 8;
 static const float hopeless_words = 22;
 static const float adapt_margin = 4;
 
+static const float most_omitted = 0.4F;
+
 /* What stands in for the network's cosine when the Gaussians need no second opinion. */
 static const float cosine_if_sure = 0.55F, cosine_if_hopeless = 0.25F;
 
@@ -25,10 +27,12 @@ static struct evidence weigh(const struct voiceprint *print, struct match match,
 {
     const float words =
         3.1F * match.gain + 20 * match.likeness - 20 * match.skipped - 5 * match.mistimed;
-    return (struct evidence){.who = 4.5F * match.gain + 15 * cosine - 8.2F -
-                                    2.8F * print->voice.textless,
-                             .what = 3 + (words - 6.7F) * fminf(print->voice.frames, 300) / 90,
-                             .frames = match.frames};
+    /* However well the rest matches, it is no evidence for the whole phrase. */
+    const float most = match.omitted > most_omitted ? 0 : INFINITY;
+    return (struct evidence){
+        .who = 4.5F * match.gain + 15 * cosine - 8.2F - 2.8F * print->voice.textless,
+        .what = fminf(3 + (words - 6.7F) * fminf(print->voice.frames, 300) / 90, most),
+        .frames = match.frames};
 }
 
 static bool measure_cosine(float *cosine, const struct phrase *phrase, struct utterance utterance,

@@ -60,7 +60,7 @@ static bool consistent(const struct voiceprint *print)
             return false;
     }
     for (size_t i = 0; i < print->shift_count; i++)
-        if (print->shifts[i].gaussian >= MIXTURE)
+        if (print->shifts[i].gaussian >= MIXTURE || !isfinite(print->shifts[i].bias))
             return false;
     return true;
 }
