@@ -23,6 +23,7 @@ EXTRA_DIST = bootstrap pyproject.toml bench/rtp_loss.py etc/asterisk etc/freeswi
 include base/local.am
 include codecs/local.am
 include engine/local.am
+include engine/tests.am
 include call/local.am
 include call/policy.am
 include proto/local.am
