@@ -17,10 +17,11 @@ enum {
 };
 
 static const struct {
-    const char *name, *keys[3]; /* the first key is required */
+    const char *name, *keys[4]; /* the first key is required */
 } actions[] = {
-    [FASTAGI_VERIFY] = {"verify", {"speaker", "false_accept_rate"}},
-    [FASTAGI_TAKE] = {"take", {"speaker", "text", "replace"}},
+    [FASTAGI_VERIFY] = {"verify", {"speaker", "false_accept_rate", "mode"}},
+    [FASTAGI_NEXT] = {"next", {"step"}},
+    [FASTAGI_TAKE] = {"take", {"speaker", "text", "replace", "mode"}},
     [FASTAGI_RESULT] = {"result", {"ticket"}},
 };
 
@@ -130,7 +131,7 @@ static bool parse_request(struct fastagi *agi, struct error *err)
     while (action < COUNT(actions) && strcasecmp(query->name, actions[action].name) != 0)
         action++;
     if (action == COUNT(actions))
-        return FAIL(err, ERROR_INVALID, "unknown request \"%s\": use verify, take or result",
+        return FAIL(err, ERROR_INVALID, "unknown request \"%s\": use verify, next, take or result",
                     query->name);
     agi->request = (struct fastagi_request){
         .action = (enum fastagi_action)action,
@@ -139,6 +140,8 @@ static bool parse_request(struct fastagi *agi, struct error *err)
         .text = query_get(query, "text"),
         .false_accept_rate = query_get(query, "false_accept_rate"),
         .ticket = query_get(query, "ticket"),
+        .mode = query_get(query, "mode"),
+        .step = query_get(query, "step"),
     };
     return check_keys(query, agi->request.action, err) &&
            parse_flag(&agi->request.replace, query_get(query, "replace"), err) &&

@@ -1,9 +1,12 @@
 /* Asterisk's FastAGI: one request from the dialplan, answered with channel variables. It does no
  * I/O. One thread at a time may use one.
  *
- *   verify?speaker=ID[&false_accept_rate=R]     opens a call, and sets VIV_TICKET and VIV_PROMPT
- *   take?speaker=ID[&text=WORDS][&replace=yes]  the same for a take; the last needed one enrols
- *   result?ticket=UUID                          sets VIV_VERDICT, VIV_REASON and the rest
+ *   verify?speaker=ID[&mode=M][&false_accept_rate=R]
+ *                                               opens a call: sets VIV_TICKET, VIV_ASK, VIV_PROMPT
+ *   next?step=UUID                              the same for the step that a result named
+ *   take?speaker=ID[&mode=M][&text=WORDS][&replace=yes]
+ *                                               the same for a take; the last needed one enrols
+ *   result?ticket=UUID                          sets VIV_VERDICT, VIV_REASON, VIV_STEP and the rest
  *
  * The token is read from the variable VIV_TOKEN, since Asterisk logs an application's arguments. */
 #ifndef CHANNELS_FASTAGI_H
@@ -12,12 +15,12 @@
 #include "base/bytes.h"
 #include "channels/report.h"
 
-enum fastagi_action { FASTAGI_VERIFY, FASTAGI_TAKE, FASTAGI_RESULT };
+enum fastagi_action { FASTAGI_VERIFY, FASTAGI_NEXT, FASTAGI_TAKE, FASTAGI_RESULT };
 
 /* It lasts until fastagi_free(). Texts are "" if absent, and need not be UTF-8. */
 struct fastagi_request {
     enum fastagi_action action;
-    const char *token, *speaker, *text, *false_accept_rate, *ticket;
+    const char *token, *speaker, *text, *false_accept_rate, *ticket, *mode, *step;
     bool replace;
 };
 

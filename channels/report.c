@@ -27,6 +27,8 @@ void report_spell(struct report_text *out, const struct report *report)
     const char *enrolled = report->enrolled ? "yes" : "no";
     *out = (struct report_text){.fields = {
                                     {"ticket", report->ticket},
+                                    {"step", report->step},
+                                    {"ask", report->ask},
                                     {"prompt", report->prompt},
                                     {"digits", report->digits},
                                     {"takes_needed", out->number},

@@ -11,13 +11,15 @@ struct report {
     const char *verdict, *reason;
     const char *ticket; /* of a call just opened */
     const char *prompt; /* what the caller is to say */
+    const char *ask;    /* what kind of thing that is */
+    const char *step;   /* the id of the step that follows a result */
     const char *digits; /* keys pressed during the call */
     bool is_take;       /* whether the next two hold anything */
     unsigned takes_needed;
     bool enrolled; /* the voiceprint is stored */
 };
 
-enum { REPORT_FIELDS = 8 };
+enum { REPORT_FIELDS = 10 };
 
 /* It points into the report, and into itself. */
 struct report_text {

@@ -42,10 +42,15 @@ static const struct setting settings[] = {
     {FIELD(false_accept_rate), .kind = KIND_RATE},
     {FIELD(early_verdicts), .kind = KIND_SWITCH},
     {FIELD(adapt), .kind = KIND_SWITCH},
+    {FIELD(remember_attempts), .kind = KIND_SWITCH},
     {FIELD(no_input_ms), KIND_NUMBER, 500, 60000},
     {FIELD(end_silence_ms), KIND_NUMBER, 100, 5000},
     {FIELD(max_call_ms), KIND_NUMBER, 1000, 60000},
     {FIELD(stall_ms), KIND_NUMBER, 100, 60000},
+    {FIELD(step_up), .kind = KIND_SWITCH},
+    {FIELD(single_answer), .kind = KIND_SWITCH},
+    {FIELD(step_ms), KIND_NUMBER, 100, 600000},
+    {FIELD(automatic_enrolment_days), KIND_NUMBER, 1, 3650},
     {FIELD(enrolment_days), KIND_NUMBER, 1, 3650},
     {FIELD(rtp_listen), .kind = KIND_PORT},
     {FIELD(audiosocket_listen), .kind = KIND_PORT},
@@ -73,8 +78,12 @@ void config_default(struct config *config)
         .decoder = SEARCH_SEQUENTIAL,
         .early_verdicts = true,
         .adapt = true,
+        .remember_attempts = true,
         .stall_ms = 5000,
+        .step_up = true,
+        .step_ms = 60000,
         .enrolment_days = 7,
+        .automatic_enrolment_days = 180,
         .rtp_ports = 10000,
         .join_ms = 60000,
         .batch_ms = 20,
@@ -82,6 +91,11 @@ void config_default(struct config *config)
         .max_connections = 10000,
         .drain_ms = 15000,
     };
+}
+
+unsigned config_least_questions(const struct config *config)
+{
+    return config->single_answer ? 1 : 2;
 }
 
 static bool parse_number(unsigned *out, const struct setting *setting, const char *text,

@@ -17,9 +17,10 @@ struct config {
     char model_set[PATH_MAX], calibration[PATH_MAX], dictionary[PATH_MAX];
     enum search decoder;
     double false_accept_rate;
-    bool early_verdicts, adapt;
+    bool early_verdicts, adapt, remember_attempts;
     unsigned no_input_ms, end_silence_ms, max_call_ms, stall_ms;
-    unsigned enrolment_days;
+    bool step_up, single_answer;
+    unsigned step_ms, enrolment_days, automatic_enrolment_days;
 
     union address rtp_listen, audiosocket_listen, fastagi_listen, websocket_listen;
     char tls_certificate[PATH_MAX], tls_key[PATH_MAX];
@@ -29,6 +30,9 @@ struct config {
 };
 
 void config_default(struct config *config);
+
+/* How many questions a speaker needs, to be verified by them. */
+unsigned config_least_questions(const struct config *config);
 
 /* Applies a file's settings. An error names the line. */
 bool config_read(struct config *config, const char *path, struct error *err);

@@ -1,6 +1,7 @@
 #include "daemon/daemon.h"
 
 #include "base/clock.h"
+#include "daemon/steps.h"
 #include "daemon/tickets.h"
 
 #include <sched.h>
@@ -69,7 +70,7 @@ bool daemon_open(struct daemon **out, const struct config *config, struct error 
         !lexicon_load(&daemon->lexicon, or_null(config->dictionary), err) ||
         !store_open(&daemon->crew.store, config->state, or_null(config->key_file), err) ||
         !tickets_new(&daemon->tickets, config->max_channels, config->join_ms, err) ||
-        !start_threads(daemon, err)) {
+        !steps_new(&daemon->steps, config->step_ms, err) || !start_threads(daemon, err)) {
         daemon_drain(daemon);
         daemon_close(daemon);
         return false;
@@ -102,6 +103,7 @@ void daemon_close(struct daemon *daemon)
         loop_free(daemon->loops[i]);
     free(daemon->loops);
     tickets_free(daemon->tickets);
+    steps_free(daemon->steps);
     lexicon_free(daemon->lexicon);
     models_free(daemon->models);
     free(daemon);

@@ -15,6 +15,7 @@ struct daemon {
     struct lexicon *lexicon;
     struct policy policy;
     struct tickets *tickets;
+    struct steps *steps;
     struct crew crew;
     struct loop **loops;
     unsigned loop_count, worker_count;

@@ -1,6 +1,7 @@
 #include "daemon/enrolling.h"
 
 #include "call/enrolment.h"
+#include "engine/digits.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -12,6 +13,8 @@ static struct enrolment as_enrolment(const struct store_takes *takes)
 {
     struct enrolment enrolment = {.phones = takes->phones, .take_count = takes->count};
     memcpy(enrolment.takes, takes->takes, sizeof enrolment.takes);
+    for (size_t i = 0; i < takes->count; i++)
+        enrolment.digits[i] = takes->digits[i];
     return enrolment;
 }
 
@@ -37,13 +40,21 @@ bool enrolling_load(struct enrolling *enrolling, const struct daemon *daemon,
     return ok;
 }
 
+bool enrolling_listen(struct call **out, const struct daemon *daemon, const struct order *order,
+                      const char *digits, struct audio_format format, struct error *err)
+{
+    return digits ? call_digit_take(out, daemon->models, &order->policy, format, digits, err)
+                  : call_take(out, daemon->models, &order->policy, format, order->phones, err);
+}
+
 bool enrolling_add(struct enrolling *enrolling, const struct daemon *daemon, struct samples take,
-                   struct outcome *outcome, struct error *err)
+                   const char *digits, struct outcome *outcome, struct error *err)
 {
     struct store_takes *draft = &enrolling->draft;
     if (draft->count == ENROLMENT_MAX_TAKES)
         return FAIL(err, ERROR_PRECONDITION, "the enrolment has all %d takes: finish or cancel it",
                     ENROLMENT_MAX_TAKES);
+    draft->digits[draft->count] = digits;
     draft->takes[draft->count++] = take;
     enrolling->changed = true;
 
@@ -55,8 +66,11 @@ bool enrolling_add(struct enrolling *enrolling, const struct daemon *daemon, str
         return true;
     if (check.take < 1 || check.take > draft->count)
         return FAIL(err, ERROR_INTERNAL, "the takes were refused, but none was named");
-    memmove(&draft->takes[check.take - 1], &draft->takes[check.take],
-            (draft->count-- - check.take) * sizeof *draft->takes);
+    for (size_t i = check.take; i < draft->count; i++) {
+        draft->takes[i - 1] = draft->takes[i];
+        draft->digits[i - 1] = draft->digits[i];
+    }
+    draft->count--;
     outcome->verdict = check.verdict;
     outcome->reason = check.reason;
     outcome->take = check.take;
@@ -64,9 +78,16 @@ bool enrolling_add(struct enrolling *enrolling, const struct daemon *daemon, str
     return true;
 }
 
+bool enrolling_lacks_digits(const struct store_takes *takes)
+{
+    return takes->count > 0 && takes->digits[0] && digits_missing(takes->digits, takes->count);
+}
+
 bool enrolling_build(struct bytes *voiceprint, const struct daemon *daemon,
                      const struct store_takes *takes, struct error *err)
 {
+    if (enrolling_lacks_digits(takes))
+        return FAIL(err, ERROR_PRECONDITION, "the takes must cover all ten digits");
     const struct enrolment enrolment = as_enrolment(takes);
     return enrolment_build(voiceprint, daemon->models, &enrolment, err);
 }
@@ -77,10 +98,11 @@ bool enrolling_commit(const struct enrolling *enrolling, const struct daemon *da
 {
     const struct store_audit row = {
         .speaker = order_speaker(order), .action = "enrol", .model_id = models_id(daemon->models)};
+    const struct speaker_id shown = {order->grant.tenant, order->speaker, PRINT_PHRASE};
     result->enrolled = store_enrol(tx, row.speaker, &enrolling->draft, row.model_id,
                                    enrolling->voiceprint, order->replace, err) &&
                        store_add_audit(tx, &row, err) &&
-                       store_get_speaker(tx, row.speaker, &result->speaker, err);
+                       store_get_speaker(tx, shown, &result->speaker, err);
     return result->enrolled;
 }
 

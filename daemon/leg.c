@@ -36,6 +36,11 @@ void leg_silence(void *leg, size_t count)
         session_silence(session, count);
 }
 
+const char *leg_ask(enum ask ask, bool take)
+{
+    return take ? "take" : ask_name(ask);
+}
+
 struct report leg_report(const struct result *result, const struct error *err,
                          const struct keys *keys)
 {
@@ -43,6 +48,9 @@ struct report leg_report(const struct result *result, const struct error *err,
         return (struct report){.error = err, .digits = keys->text};
     return (struct report){.verdict = verdict_name(result->outcome.verdict),
                            .reason = reason_name(result->outcome.reason),
+                           .step = result->next.id,
+                           .ask = leg_ask(result->next.ask, result->next.enrolling),
+                           .prompt = result->next.prompt,
                            .digits = keys->text,
                            .is_take = result->enrolling,
                            .takes_needed = result_takes_needed(result),

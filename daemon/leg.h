@@ -34,6 +34,9 @@ struct observer {
     void (*done)(void *context, const struct result *result, const struct error *err);
 };
 
+/* How a switch is told what to ask for: ask_name(), or "take". */
+const char *leg_ask(enum ask ask, bool take);
+
 /* It borrows from its arguments. */
 struct report leg_report(const struct result *result, const struct error *err,
                          const struct keys *keys);

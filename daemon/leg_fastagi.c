@@ -1,5 +1,6 @@
 /* FastAGI: a dialplan asks for a ticket before the audio, and for its result afterwards. */
 #include "channels/fastagi.h"
+#include "daemon/chain.h"
 #include "daemon/tickets.h"
 
 #include <stdlib.h>
@@ -14,6 +15,7 @@ struct dialogue {
     struct job job;
     bool busy;
     struct store_grant grant;
+    enum ask ask; /* the request's mode */
     struct order order;
     struct watcher *watcher;
     struct keys keys;
@@ -30,34 +32,72 @@ static void close_dialogue(void *state)
     free(dialogue);
 }
 
-/* On a worker. */
+/* ---- On a worker ---- */
+
+static bool read_take(struct dialogue *dialogue, struct error *err)
+{
+    const struct fastagi_request *request = dialogue->request;
+    struct order *order = &dialogue->order;
+    if (!order_init(order, dialogue->daemon, &mode_take, &dialogue->grant, request->speaker, err))
+        return false;
+    order->replace = request->replace;
+    order->finish = true;
+    if (dialogue->ask == ASK_ANSWER)
+        return FAIL(err, ERROR_INVALID, "a take's mode is phrase or digits");
+    return dialogue->ask == ASK_DIGITS
+               ? order_set_digits(order, request->text, err)
+               : order_set_phrase(order, dialogue->daemon, request->text, NULL, 0, err);
+}
+
+static bool read_step(struct dialogue *dialogue, const char *step, struct error *err)
+{
+    return chain_resume(&dialogue->order, dialogue->daemon, &dialogue->grant, step, "", err);
+}
+
+/* A dialplan plays the first prompt at once, so its step is begun and used in one request. */
+static bool read_claim(struct dialogue *dialogue, struct error *err)
+{
+    const struct daemon *daemon = dialogue->daemon;
+    struct order *order = &dialogue->order;
+    struct store_tx *tx = NULL;
+    struct step first;
+    const bool ok = order_init(order, daemon, &mode_verify, &dialogue->grant,
+                               dialogue->request->speaker, err) &&
+                    order_set_rate(order, dialogue->request->false_accept_rate, err) &&
+                    store_read_begin(&tx, daemon->crew.store, err) &&
+                    chain_begin(&first, order, dialogue->ask, daemon, tx, err);
+    store_read_end(tx);
+    return ok && read_step(dialogue, first.id, err);
+}
+
 static bool read_order(struct job *job, struct error *err)
 {
     struct dialogue *dialogue = OWNER(job, struct dialogue, job);
     const struct fastagi_request *request = dialogue->request;
-    const struct daemon *daemon = dialogue->daemon;
-    struct order *order = &dialogue->order;
-    if (!daemon_authenticate(daemon, request->token, &dialogue->grant, err))
+    if (!daemon_authenticate(dialogue->daemon, request->token, &dialogue->grant, err))
         return false;
     if (request->action == FASTAGI_RESULT)
         return true;
-    const struct mode *mode = request->action == FASTAGI_TAKE ? &mode_take : &mode_verify;
-    if (!order_init(order, daemon, mode, &dialogue->grant, request->speaker, err) ||
-        !order_set_rate(order, request->false_accept_rate, err) ||
-        (mode == &mode_take && !order_set_phrase(order, daemon, request->text, NULL, 0, err)))
-        return false;
-    order->replace = request->replace;
-    order->finish = true;
-    return order_check(order, daemon, err);
+    return ask_parse(&dialogue->ask, request->mode, err) &&
+           (request->action == FASTAGI_TAKE   ? read_take(dialogue, err)
+            : request->action == FASTAGI_NEXT ? read_step(dialogue, request->step, err)
+                                              : read_claim(dialogue, err)) &&
+           order_check(&dialogue->order, dialogue->daemon, err);
 }
+
+/* ---- On the loop ---- */
 
 static bool issue_ticket(struct dialogue *dialogue, struct error *err)
 {
+    const struct order *order = &dialogue->order;
     char ticket[UUID_TEXT_SIZE];
-    if (!tickets_issue(dialogue->daemon->tickets, &dialogue->order, ticket, err))
+    if (!tickets_issue(dialogue->daemon->tickets, order, ticket, err))
         return false;
-    fastagi_reply(dialogue->agi,
-                  &(struct report){.ticket = ticket, .prompt = dialogue->order.text});
+    const enum ask ask = order->print == PRINT_DIGITS ? ASK_DIGITS : order->mode->ask;
+    const bool take = order->chain.passed || (order->mode == &mode_take && ask != ASK_DIGITS);
+    fastagi_reply(
+        dialogue->agi,
+        &(struct report){.ticket = ticket, .ask = leg_ask(ask, take), .prompt = order->text});
     return true;
 }
 

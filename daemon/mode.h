@@ -3,10 +3,33 @@
 #ifndef DAEMON_MODE_H
 #define DAEMON_MODE_H
 
-#include "call/call.h"
+#include "call/digits.h"
 #include "daemon/daemon.h"
 
 enum { ORDER_PHONES_SIZE = 2048 };
+
+enum ask { ASK_NOTHING, ASK_PHRASE, ASK_DIGITS, ASK_ANSWER };
+
+/* Lower case: "phrase", "digits", "answer". Nothing is "". */
+const char *ask_name(enum ask ask);
+bool ask_parse(enum ask *out, const char *name, struct error *err);
+
+/* One thing to ask a caller. All zeros is nothing. */
+struct step {
+    char id[UUID_TEXT_SIZE], prompt[STORE_TEXT_SIZE];
+    enum ask ask;
+    bool enrolling; /* the reply is a take */
+    unsigned expires_in_ms;
+};
+
+/* What a verification has learnt in its steps so far. Evidence is in log-likelihood ratios. */
+struct chain_state {
+    unsigned repeats, answered;
+    float carried;              /* from the voice */
+    float answers, best_answer; /* the sum, and its greatest positive term */
+    int64_t questions_revision; /* 0 until a question is asked */
+    bool replayed, passed;      /* a recording was caught; the questions were passed */
+};
 
 /* What an authenticated client asked for. A plain value, from order_init() and a mode's setter. */
 struct order {
@@ -14,8 +37,11 @@ struct order {
     struct store_grant grant;
     struct policy policy;
     char speaker[STORE_NAME_SIZE];
+    enum store_print print;
     char text[STORE_TEXT_SIZE];
-    /* For enrolment. */
+    struct chain_state chain;
+    bool trial; /* a scratch tenant chose `text`, and no step follows */
+    /* For enrolment. A take of digits has no phones. */
     char phones[ORDER_PHONES_SIZE];
     bool replace, finish;
 };
@@ -24,9 +50,15 @@ struct order {
 struct result {
     struct outcome outcome;
     bool adapted;
-    bool enrolling; /* the rest holds something */
-    bool enrolled;  /* `speaker` does */
-    unsigned takes; /* kept */
+    struct step next;
+    /* The rest holds something after a take. After an automatic one, `outcome` is still the
+     * verification's, and `take_reason` is the take's. */
+    bool enrolling, automatic;
+    enum reason take_reason;
+    unsigned takes;    /* kept */
+    bool lacks_digits; /* they don't cover all ten yet */
+    char next_digits[DIGITS_SIZE];
+    bool enrolled; /* `speaker` holds something */
     struct store_speaker speaker;
 };
 
@@ -43,6 +75,7 @@ struct attempt {
 
 struct mode {
     const char *action; /* in the audit trail */
+    enum ask ask;       /* the kind of step that it hears the reply to, if any */
     unsigned roles;
     size_t state_size;
     /* On a worker. Refuses an order that can't succeed, before the caller is asked to speak,
@@ -52,12 +85,17 @@ struct mode {
     bool (*start)(struct attempt *attempt, struct audio_format format, struct error *err);
     /* On a worker, once the call's outcome is in the result. Optional. */
     bool (*conclude)(struct attempt *attempt, struct error *err);
-    /* On the store's thread, in the transaction that has the audit row. */
+    /* On the store's thread: the last word on the outcome, before it is audited. Optional. */
+    bool (*settle)(struct attempt *attempt, struct store_tx *tx, struct error *err);
+    /* In the same transaction, after the audit row. */
     bool (*commit)(struct attempt *attempt, struct store_tx *tx, struct error *err);
-    void (*release)(void *state);
+    void (*release)(void *state); /* optional */
 };
 
-extern const struct mode mode_verify, mode_take;
+extern const struct mode mode_verify, mode_digits, mode_answer, mode_take, mode_automatic_take;
+
+/* The mode that verifies this kind of reply. */
+const struct mode *mode_of_ask(enum ask ask);
 
 bool order_init(struct order *order, const struct daemon *daemon, const struct mode *mode,
                 const struct store_grant *grant, const char *speaker, struct error *err);
@@ -67,6 +105,11 @@ bool order_set_rate(struct order *order, const char *rate, struct error *err);
 
 bool order_set_phrase(struct order *order, const struct daemon *daemon, const char *text,
                       const struct pronunciation *own, size_t own_count, struct error *err);
+
+/* Makes a take one of digits. With no text, the mode's `check` draws them. */
+bool order_set_digits(struct order *order, const char *text, struct error *err);
+
+bool order_is_utf8(const char *text);
 
 /* Runs the mode's `check`. It reads the store, so no loop may call it. */
 bool order_check(struct order *order, const struct daemon *daemon, struct error *err);

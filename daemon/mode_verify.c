@@ -1,12 +1,18 @@
-/* Verification of a pass-phrase against the claimed speaker's voiceprint. */
+/* Verification of a pass-phrase, or of prompted digits, against the claimed speaker's voiceprint.
+ */
+#include "daemon/chain.h"
 #include "daemon/enrolling.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
+
+static_assert((int)STORE_MAX_FINGERPRINTS == (int)CALL_RECENT, "a call hears all that are kept");
 
 struct verifying {
     int64_t revision;     /* of the voiceprint that was read */
     int64_t enrolled_ms;  /* likewise */
+    int64_t fingerprint;  /* the serial number of the latest that the call was given */
     struct bytes rebuilt; /* if that was from other models */
 };
 
@@ -15,9 +21,21 @@ static bool check(struct order *order, struct store_tx *tx, struct error *err)
     struct store_speaker speaker;
     if (!store_get_speaker(tx, order_speaker(order), &speaker, err))
         return false;
-    memcpy(order->text, speaker.text, sizeof order->text);
+    if (order->print == PRINT_PHRASE)
+        memcpy(order->text, speaker.text, sizeof order->text);
     return speaker.takes > 0 ||
            FAIL(err, ERROR_NOT_FOUND, "\"%s\" has not finished enrolling", order->speaker);
+}
+
+static bool start_call(struct attempt *attempt, const struct claim *claim,
+                       struct audio_format format, struct error *err)
+{
+    const struct order *order = &attempt->order;
+    const struct models *models = attempt->daemon->models;
+    return order->print == PRINT_DIGITS
+               ? call_digits(&attempt->call, models, &order->policy, format, claim, order->text,
+                             err)
+               : call_verify(&attempt->call, models, &order->policy, format, claim, err);
 }
 
 static bool start(struct attempt *attempt, struct audio_format format, struct error *err)
@@ -28,24 +46,29 @@ static bool start(struct attempt *attempt, struct audio_format format, struct er
     struct store_voiceprint stored = {0};
     struct store_takes takes = {0};
     struct store_speaker speaker = {0};
+    struct store_fingerprints recent = {0};
     struct store_tx *tx = NULL;
 
     bool ok = store_read_begin(&tx, daemon->crew.store, err) &&
               store_get_voiceprint(tx, id, &stored, err) &&
-              store_get_speaker(tx, id, &speaker, err);
+              store_get_speaker(tx, id, &speaker, err) &&
+              store_get_fingerprints(tx, id, 0, &recent, err);
     const bool stale = ok && strcmp(stored.model_id, models_id(daemon->models)) != 0;
     ok = ok && (!stale || store_get_takes(tx, id, &takes, err));
     store_read_end(tx);
     verifying->revision = stored.revision;
     verifying->enrolled_ms = speaker.enrolled_ms;
+    verifying->fingerprint = recent.latest;
 
-    struct claim claim = {stored.voiceprint, stored.adaptation};
+    struct claim claim = {stored.voiceprint, stored.adaptation, recent.joined,
+                          attempt->order.chain.carried};
     if (ok && stale) {
         ok = enrolling_build(&verifying->rebuilt, daemon, &takes, err);
-        claim = (struct claim){.voiceprint = verifying->rebuilt};
+        claim.voiceprint = verifying->rebuilt;
+        claim.adaptation = (struct bytes){0};
     }
-    ok = ok &&
-         call_verify(&attempt->call, daemon->models, &attempt->order.policy, format, &claim, err);
+    ok = ok && start_call(attempt, &claim, format, err);
+    store_fingerprints_free(&recent);
     store_takes_free(&takes);
     store_voiceprint_free(&stored);
     return ok;
@@ -61,20 +84,54 @@ static bool check_unchanged(const struct verifying *verifying, struct speaker_id
             FAIL(err, ERROR_ABORTED, "the voiceprint was replaced during the call"));
 }
 
-static bool commit(struct attempt *attempt, struct store_tx *tx, struct error *err)
+/* A parallel call with the same recording may have been accepted since this one began. Commits run
+ * one at a time, so only the first of them gets past here. */
+static bool check_fresh(struct attempt *attempt, struct store_tx *tx, struct error *err)
+{
+    const struct verifying *verifying = attempt->state;
+    struct store_fingerprints since;
+    if (!store_get_fingerprints(tx, order_speaker(&attempt->order), verifying->fingerprint, &since,
+                                err))
+        return false;
+    if (since.joined.size > 0 && call_replays(attempt->call, since.joined)) {
+        attempt->result.outcome.verdict = VERDICT_REJECT;
+        attempt->result.outcome.reason = REASON_REPLAY;
+    }
+    store_fingerprints_free(&since);
+    return true;
+}
+
+static bool settle(struct attempt *attempt, struct store_tx *tx, struct error *err)
+{
+    return attempt->result.outcome.verdict != VERDICT_ACCEPT ||
+           (check_unchanged(attempt->state, order_speaker(&attempt->order), tx, err) &&
+            check_fresh(attempt, tx, err));
+}
+
+/* What an accepted call leaves behind. */
+static bool remember(struct attempt *attempt, struct store_tx *tx, struct error *err)
 {
     const struct verifying *verifying = attempt->state;
     const struct speaker_id id = order_speaker(&attempt->order);
-    if (attempt->result.outcome.verdict == VERDICT_ACCEPT &&
-        !check_unchanged(verifying, id, tx, err))
-        return false;
-    if (verifying->rebuilt.data)
-        return store_put_rebuilt(tx, id, verifying->revision, models_id(attempt->daemon->models),
-                                 verifying->rebuilt, err);
+    const struct bytes fingerprint = call_fingerprint(attempt->call);
     const struct bytes adaptation = call_adaptation(attempt->call);
-    attempt->result.adapted = adaptation.size > 0 && !attempt->order.grant.scratch;
-    return !attempt->result.adapted ||
-           store_put_adaptation(tx, id, verifying->revision, adaptation, err);
+    attempt->result.adapted = adaptation.size > 0 && !verifying->rebuilt.data;
+    return (fingerprint.size == 0 || !attempt->daemon->config->remember_attempts ||
+            store_add_fingerprint(tx, id, fingerprint, err)) &&
+           (!attempt->result.adapted ||
+            store_put_adaptation(tx, id, verifying->revision, adaptation, err));
+}
+
+static bool commit(struct attempt *attempt, struct store_tx *tx, struct error *err)
+{
+    const struct verifying *verifying = attempt->state;
+    if (verifying->rebuilt.data &&
+        !store_put_rebuilt(tx, order_speaker(&attempt->order), verifying->revision,
+                           models_id(attempt->daemon->models), verifying->rebuilt, err))
+        return false;
+    if (attempt->result.outcome.verdict != VERDICT_ACCEPT)
+        return chain_after_voice(attempt, tx, err);
+    return attempt->order.grant.scratch || remember(attempt, tx, err);
 }
 
 static void release(void *state)
@@ -83,12 +140,9 @@ static void release(void *state)
     free(verifying->rebuilt.data);
 }
 
-const struct mode mode_verify = {
-    .action = "verify",
-    .roles = MAY_VERIFY,
-    .state_size = sizeof(struct verifying),
-    .check = check,
-    .start = start,
-    .commit = commit,
-    .release = release,
-};
+#define VERIFYING                                                                                  \
+    .roles = MAY_VERIFY, .state_size = sizeof(struct verifying), .check = check, .start = start,   \
+    .settle = settle, .commit = commit, .release = release
+
+const struct mode mode_verify = {.action = "verify", .ask = ASK_PHRASE, VERIFYING};
+const struct mode mode_digits = {.action = "digits", .ask = ASK_DIGITS, VERIFYING};

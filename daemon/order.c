@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <utf8proc.h>
 
 bool scratch_tenant_name(char name[STORE_NAME_SIZE], const char *search, struct error *err)
@@ -16,6 +17,25 @@ bool scratch_tenant_name(char name[STORE_NAME_SIZE], const char *search, struct 
     return true;
 }
 
+const char *ask_name(enum ask ask)
+{
+    static const char *const names[] = {"", "phrase", "digits", "answer"};
+    return names[ask];
+}
+
+bool ask_parse(enum ask *out, const char *name, struct error *err)
+{
+    for (*out = ASK_NOTHING; *out <= ASK_ANSWER; ++*out)
+        if (strcasecmp(name, ask_name(*out)) == 0)
+            return true;
+    return FAIL(err, ERROR_INVALID, "the mode is phrase, digits or answer, not \"%.40s\"", name);
+}
+
+const struct mode *mode_of_ask(enum ask ask)
+{
+    return ask == ASK_DIGITS ? &mode_digits : ask == ASK_ANSWER ? &mode_answer : &mode_verify;
+}
+
 bool order_init(struct order *order, const struct daemon *daemon, const struct mode *mode,
                 const struct store_grant *grant, const char *speaker, struct error *err)
 {
@@ -24,6 +44,7 @@ bool order_init(struct order *order, const struct daemon *daemon, const struct m
     if (!store_check_name(speaker, err))
         return FAIL_WITHIN(err, "speaker");
     *order = (struct order){.mode = mode, .grant = *grant, .policy = daemon->policy};
+    order->print = mode->ask == ASK_DIGITS ? PRINT_DIGITS : PRINT_PHRASE;
     snprintf(order->speaker, sizeof order->speaker, "%s", speaker);
     const char *search = grant->scratch ? strchr(grant->tenant, '.') : NULL;
     return !search || search_parse(&order->policy.search, search + 1, err);
@@ -36,19 +57,30 @@ bool order_set_rate(struct order *order, const char *rate, struct error *err)
            (policy_parse_rate(&share, rate, err) && policy_tighten(&order->policy, share, err));
 }
 
+bool order_is_utf8(const char *text)
+{
+    return utf8proc_decompose((const uint8_t *)text, 0, NULL, 0, UTF8PROC_NULLTERM) >= 0;
+}
+
 bool order_set_phrase(struct order *order, const struct daemon *daemon, const char *text,
                       const struct pronunciation *own, size_t own_count, struct error *err)
 {
     char *phones;
     if (snprintf(order->text, sizeof order->text, "%s", text) >= STORE_TEXT_SIZE)
         return FAIL(err, ERROR_INVALID, "the text is over %d bytes", STORE_TEXT_SIZE - 1);
-    if (utf8proc_decompose((const uint8_t *)text, 0, NULL, 0, UTF8PROC_NULLTERM) < 0)
+    if (!order_is_utf8(text))
         return FAIL(err, ERROR_INVALID, "the text is not UTF-8");
     if (!lexicon_transcribe(&phones, daemon->lexicon, text, own, own_count, err))
         return false;
     const int size = snprintf(order->phones, sizeof order->phones, "%s", phones);
     free(phones);
     return size < ORDER_PHONES_SIZE || FAIL(err, ERROR_INVALID, "the phrase has too many phones");
+}
+
+bool order_set_digits(struct order *order, const char *text, struct error *err)
+{
+    order->print = PRINT_DIGITS;
+    return !*text || digits_parse(order->text, text, err);
 }
 
 bool order_check(struct order *order, const struct daemon *daemon, struct error *err)
@@ -62,12 +94,13 @@ bool order_check(struct order *order, const struct daemon *daemon, struct error 
 
 unsigned result_takes_needed(const struct result *result)
 {
-    return result->takes < ENROLMENT_MIN_TAKES && !result->enrolled
-               ? ENROLMENT_MIN_TAKES - result->takes
-               : 0;
+    if (result->enrolled)
+        return 0;
+    return result->takes < ENROLMENT_MIN_TAKES ? ENROLMENT_MIN_TAKES - result->takes
+                                               : result->lacks_digits;
 }
 
 struct speaker_id order_speaker(const struct order *order)
 {
-    return (struct speaker_id){order->grant.tenant, order->speaker};
+    return (struct speaker_id){order->grant.tenant, order->speaker, order->print};
 }

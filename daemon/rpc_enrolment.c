@@ -11,7 +11,8 @@ enum { MAX_RAW_TAKE_S = 60 };
 struct work {
     struct order order;
     struct enrolling enrolling;
-    struct buffer audio[ENROLMENT_MAX_TAKES]; /* what the draft borrows */
+    struct buffer audio[ENROLMENT_MAX_TAKES];      /* what the draft borrows */
+    char digits[ENROLMENT_MAX_TAKES][DIGITS_SIZE]; /* likewise */
     struct result result;
 };
 
@@ -48,12 +49,11 @@ static bool decode_take(struct buffer *audio, const Viv__V1__Recording *take,
 
 /* A take as a live call would have it. The verdict goes in the result. */
 static bool judge_take(struct rpc *rpc, struct buffer *audio, const Viv__V1__Recording *take,
-                       struct audio_format format, struct error *err)
+                       const char *digits, struct audio_format format, struct error *err)
 {
     struct work *work = rpc->state;
     struct call *call = NULL;
-    bool ok =
-        call_take(&call, rpc->daemon->models, &work->order.policy, format, work->order.phones, err);
+    bool ok = enrolling_listen(&call, rpc->daemon, &work->order, digits, format, err);
     for (size_t i = 0; ok && i < take->n_audio; i++)
         ok = call_audio(call, take->audio[i].data, take->audio[i].len, err);
     ok = ok && call_finish(call, err);
@@ -72,18 +72,21 @@ static bool add_take(struct rpc *rpc, const Viv__V1__Recording *take, struct err
     struct store_takes *draft = &work->enrolling.draft;
     struct outcome *outcome = &work->result.outcome;
     struct buffer *audio = &work->audio[draft->count];
+    char *digits = work->order.print == PRINT_DIGITS ? work->digits[draft->count] : NULL;
     struct audio_format format;
     if (!rpc_read_format(&format, take->format, err) ||
+        (digits && !digits_parse(digits, take->text, err)) ||
         !(rpc->grant.scratch ? decode_take(audio, take, format, err)
-                             : judge_take(rpc, audio, take, format, err)))
+                             : judge_take(rpc, audio, take, digits, format, err)))
         return false;
     const struct samples samples = {(int16_t *)audio->data, audio->size / sizeof(int16_t)};
+    draft->digits[draft->count] = digits;
     if (rpc->grant.scratch)
         draft->takes[draft->count++] = samples;
     else if (outcome->verdict != VERDICT_ACCEPT)
         outcome->take = (unsigned)draft->count + 1;
     else
-        return enrolling_add(&work->enrolling, rpc->daemon, samples, outcome, err);
+        return enrolling_add(&work->enrolling, rpc->daemon, samples, digits, outcome, err);
     return true;
 }
 
@@ -104,7 +107,7 @@ static bool enroll(struct rpc *rpc, struct error *err)
     const Viv__V1__EnrollRequest *request = rpc->request;
     struct work *work = rpc->state;
     struct store_takes *draft = &work->enrolling.draft;
-    draft->text = work->order.text;
+    draft->text = work->order.print == PRINT_DIGITS ? "" : work->order.text;
     draft->phones = work->order.phones;
     for (size_t i = 0; i < request->n_takes; i++) {
         if (!add_take(rpc, request->takes[i], err))
@@ -123,6 +126,7 @@ static bool finish(struct rpc *rpc, struct error *err)
     struct work *work = rpc->state;
     const struct store_takes *draft = &work->enrolling.draft;
     if (!order_init(&work->order, rpc->daemon, &mode_take, &rpc->grant, request->speaker, err) ||
+        !rpc_read_print(&work->order.print, request->mode, err) ||
         !enrolling_load(&work->enrolling, rpc->daemon, &work->order, err))
         return false;
     work->order.replace = request->replace;
@@ -167,10 +171,8 @@ static void release(struct rpc *rpc)
 
 /* ---- CancelEnrolment ---- */
 
-static bool cancel(struct rpc *rpc, struct store_tx *tx, struct error *err)
+static bool cancel_draft(struct speaker_id id, struct store_tx *tx, struct error *err)
 {
-    const Viv__V1__SpeakerRef *request = rpc->request;
-    const struct speaker_id id = {rpc->grant.tenant, request->speaker};
     struct store_takes draft = {0};
     bool ok = store_get_draft(tx, id, &draft, err);
     if (ok && draft.count > 0) {
@@ -179,6 +181,15 @@ static bool cancel(struct rpc *rpc, struct store_tx *tx, struct error *err)
              store_add_audit(tx, &(struct store_audit){id, .action = "cancel_enrolment"}, err);
     }
     store_takes_free(&draft);
+    return ok;
+}
+
+static bool cancel(struct rpc *rpc, struct store_tx *tx, struct error *err)
+{
+    const Viv__V1__SpeakerRef *request = rpc->request;
+    bool ok = true;
+    for (enum store_print print = 0; ok && print < PRINT_KINDS; print++)
+        ok = cancel_draft((struct speaker_id){rpc->grant.tenant, request->speaker, print}, tx, err);
     return ok;
 }
 

@@ -8,17 +8,12 @@ enum { DEFAULT_PAGE = 100, MAX_PAGE = 1000 };
 static struct speaker_id named_speaker(const struct rpc *rpc)
 {
     const Viv__V1__SpeakerRef *request = rpc->request;
-    return (struct speaker_id){rpc->grant.tenant, request->speaker};
+    return (struct speaker_id){rpc->grant.tenant, request->speaker, PRINT_PHRASE};
 }
 
 static bool get(struct rpc *rpc, struct store_tx *tx, struct error *err)
 {
-    struct store_speaker speaker;
-    Viv__V1__Speaker reply;
-    if (!store_get_speaker(tx, named_speaker(rpc), &speaker, err))
-        return false;
-    rpc_write_speaker(&reply, &speaker);
-    return rpc_reply(rpc, &reply.base, err);
+    return rpc_reply_speaker(rpc, tx, named_speaker(rpc), err);
 }
 
 static bool list(struct rpc *rpc, struct store_tx *tx, struct error *err)
@@ -27,7 +22,7 @@ static bool list(struct rpc *rpc, struct store_tx *tx, struct error *err)
     const size_t size = request->page_size == 0         ? DEFAULT_PAGE
                         : request->page_size > MAX_PAGE ? MAX_PAGE
                                                         : request->page_size;
-    const struct speaker_id after = {rpc->grant.tenant, request->page_token};
+    const struct speaker_id after = {rpc->grant.tenant, request->page_token, PRINT_PHRASE};
     struct store_speaker *rows = malloc((size + 1) * sizeof *rows); /* one more shows a next page */
     Viv__V1__Speaker *speakers = malloc(size * sizeof *speakers), *pointers[MAX_PAGE];
     size_t count = 0;

@@ -11,7 +11,7 @@ static bool read_order(struct order *out, const struct rpc *rpc, const Viv__V1__
 {
     if (order && order->order_case == VIV__V1__ORDER__ORDER_VERIFY)
         return rpc_read_claim(out, rpc, order->verify->speaker, order->verify->false_accept_rate,
-                              err) &&
+                              order->verify->step, err) &&
                order_check(out, rpc->daemon, err);
     if (!order || order->order_case != VIV__V1__ORDER__ORDER_TAKE)
         return FAIL(err, ERROR_INVALID, "the order must be to verify or to take");

@@ -1,8 +1,10 @@
 #include "daemon/rpc_values.h"
 
 #include "call/enrolment.h"
+#include "daemon/chain.h"
 
 #include <assert.h>
+#include <stdio.h>
 
 enum { MAX_PRONUNCIATIONS = 32 };
 
@@ -10,7 +12,8 @@ enum { MAX_PRONUNCIATIONS = 32 };
 static_assert(VIV__V1__ENCODING__OPUS == ENCODING_OPUS + 1, "encodings match");
 static_assert(VIV__V1__VERDICT__REJECT == VERDICT_REJECT + 1, "verdicts match");
 static_assert(VIV__V1__VERDICT__ACCEPT == VERDICT_ACCEPT + 1, "verdicts match");
-static_assert(VIV__V1__REASON__TAKE_COPY == REASON_TAKE_COPY + 1, "reasons match");
+static_assert(VIV__V1__REASON__MORE_NEEDED == REASON_MORE_NEEDED + 1, "reasons match");
+static_assert((int)VIV__V1__MODE__ANSWER == ASK_ANSWER, "modes match, with nothing as the zero");
 
 bool rpc_read_format(struct audio_format *out, const Viv__V1__AudioFormat *format,
                      struct error *err)
@@ -22,11 +25,47 @@ bool rpc_read_format(struct audio_format *out, const Viv__V1__AudioFormat *forma
     return true;
 }
 
+bool rpc_read_ask(enum ask *out, Viv__V1__Mode mode, struct error *err)
+{
+    *out = (enum ask)mode;
+    return (unsigned)mode <= ASK_ANSWER || FAIL(err, ERROR_INVALID, "the mode is unknown");
+}
+
+bool rpc_read_print(enum store_print *out, Viv__V1__Mode mode, struct error *err)
+{
+    *out = mode == VIV__V1__MODE__DIGITS ? PRINT_DIGITS : PRINT_PHRASE;
+    return (unsigned)mode <= VIV__V1__MODE__DIGITS ||
+           FAIL(err, ERROR_INVALID, "a voiceprint's mode is PHRASE or DIGITS");
+}
+
 bool rpc_read_claim(struct order *out, const struct rpc *rpc, const char *speaker, const char *rate,
+                    const char *step, struct error *err)
+{
+    return (*step ? chain_resume(out, rpc->daemon, &rpc->grant, step, speaker, err)
+                  : order_init(out, rpc->daemon, &mode_verify, &rpc->grant, speaker, err)) &&
+           order_set_rate(out, rate, err);
+}
+
+bool rpc_read_trial(struct order *out, const struct rpc *rpc, const Viv__V1__VerifyRequest *request,
                     struct error *err)
 {
-    return order_init(out, rpc->daemon, &mode_verify, &rpc->grant, speaker, err) &&
-           order_set_rate(out, rate, err);
+    const Viv__V1__Trial *trial = request->trial;
+    enum ask ask;
+    if (!rpc->grant.scratch)
+        return FAIL(err, ERROR_DENIED, "only a scratch tenant may send a trial: use Begin");
+    if (*request->step)
+        return FAIL(err, ERROR_INVALID, "a request has a step or a trial, not both");
+    if (!rpc_read_ask(&ask, trial->mode, err))
+        return false;
+    const char *speaker = ask == ASK_ANSWER && !*request->speaker ? "anyone" : request->speaker;
+    if (!order_init(out, rpc->daemon, mode_of_ask(ask), &rpc->grant, speaker, err) ||
+        !order_set_rate(out, request->false_accept_rate, err))
+        return false;
+    out->trial = true;
+    if (ask == ASK_DIGITS)
+        return digits_parse(out->text, trial->text, err);
+    return snprintf(out->text, sizeof out->text, "%s", trial->text) < STORE_TEXT_SIZE ||
+           FAIL(err, ERROR_INVALID, "the text is over %d bytes", STORE_TEXT_SIZE - 1);
 }
 
 bool rpc_read_profile(struct order *out, const struct rpc *rpc, const Viv__V1__Profile *profile,
@@ -36,9 +75,12 @@ bool rpc_read_profile(struct order *out, const struct rpc *rpc, const Viv__V1__P
         return FAIL(err, ERROR_INVALID, "the profile is missing");
     if (profile->n_pronunciations > MAX_PRONUNCIATIONS)
         return FAIL(err, ERROR_INVALID, "there are over %d pronunciations", MAX_PRONUNCIATIONS);
-    if (!order_init(out, rpc->daemon, &mode_take, &rpc->grant, profile->speaker, err))
+    if (!order_init(out, rpc->daemon, &mode_take, &rpc->grant, profile->speaker, err) ||
+        !rpc_read_print(&out->print, profile->mode, err))
         return false;
     out->replace = profile->replace;
+    if (out->print == PRINT_DIGITS)
+        return order_set_digits(out, profile->text, err);
     struct pronunciation own[MAX_PRONUNCIATIONS];
     for (size_t i = 0; i < profile->n_pronunciations; i++)
         own[i] = (struct pronunciation){profile->pronunciations[i]->word,
@@ -56,6 +98,44 @@ void rpc_write_speaker(Viv__V1__Speaker *out, const struct store_speaker *speake
     out->model_id = (char *)speaker->model_id;
     out->adapted = speaker->adapted;
     out->unfinished_takes = speaker->draft_takes;
+    out->digit_takes = speaker->digit_takes;
+}
+
+bool rpc_reply_speaker(struct rpc *rpc, struct store_tx *tx, struct speaker_id id,
+                       struct error *err)
+{
+    struct store_speaker speaker;
+    struct store_questions questions;
+    if (!store_get_speaker(tx, id, &speaker, err) || !store_get_questions(tx, id, &questions, err))
+        return false;
+    Viv__V1__Speaker reply;
+    char *prompts[STORE_MAX_QUESTIONS];
+    rpc_write_speaker(&reply, &speaker);
+    for (size_t i = 0; i < questions.count; i++)
+        prompts[i] = (char *)questions.items[i].prompt;
+    reply.questions = prompts;
+    reply.n_questions = questions.count;
+    const bool ok = rpc_reply(rpc, &reply.base, err);
+    store_questions_free(&questions);
+    return ok;
+}
+
+void rpc_write_step(Viv__V1__Step *out, const struct step *step)
+{
+    viv__v1__step__init(out);
+    out->id = (char *)step->id;
+    out->ask = (Viv__V1__Mode)step->ask;
+    out->prompt = (char *)step->prompt;
+    out->expires_in_ms = step->expires_in_ms;
+    out->enrolling = step->enrolling;
+}
+
+static void write_automatic_take(Viv__V1__AutomaticTake *out, const struct result *result)
+{
+    viv__v1__automatic_take__init(out);
+    out->reason = (Viv__V1__Reason)(result->take_reason + 1);
+    out->takes_needed = result_takes_needed(result);
+    out->enrolled = result->enrolled;
 }
 
 static void write_outcome(Viv__V1__Outcome *out, const struct result *result, bool scratch)
@@ -82,7 +162,15 @@ void rpc_write_result(struct rpc_result *out, const struct rpc *rpc, const struc
 {
     write_outcome(&out->outcome, result, rpc->grant.scratch);
     viv__v1__event__init(&out->event);
-    if (!result->enrolling) {
+    if (result->next.ask != ASK_NOTHING) {
+        rpc_write_step(&out->next, &result->next);
+        out->outcome.next = &out->next;
+    }
+    if (result->automatic) {
+        write_automatic_take(&out->automatic_take, result);
+        out->outcome.automatic_take = &out->automatic_take;
+    }
+    if (!result->enrolling || result->automatic) {
         out->event.event_case = VIV__V1__EVENT__EVENT_OUTCOME;
         out->event.outcome = &out->outcome;
         out->reply = &out->outcome.base;
@@ -98,6 +186,7 @@ void rpc_write_result(struct rpc_result *out, const struct rpc *rpc, const struc
     } else {
         enrolment->takes_allowed = ENROLMENT_MAX_TAKES - result->takes;
         enrolment->takes_needed = result_takes_needed(result);
+        enrolment->next_digits = (char *)result->next_digits;
     }
     out->event.event_case = VIV__V1__EVENT__EVENT_ENROLMENT;
     out->event.enrolment = enrolment;

@@ -10,12 +10,23 @@
 bool rpc_read_format(struct audio_format *out, const Viv__V1__AudioFormat *format,
                      struct error *err);
 
+bool rpc_read_ask(enum ask *out, Viv__V1__Mode mode, struct error *err);
+bool rpc_read_print(enum store_print *out, Viv__V1__Mode mode, struct error *err);
+
+/* `step` may be empty. If not, it is used up. */
 bool rpc_read_claim(struct order *out, const struct rpc *rpc, const char *speaker, const char *rate,
+                    const char *step, struct error *err);
+bool rpc_read_trial(struct order *out, const struct rpc *rpc, const Viv__V1__VerifyRequest *request,
                     struct error *err);
 bool rpc_read_profile(struct order *out, const struct rpc *rpc, const Viv__V1__Profile *profile,
                       struct error *err);
 
 void rpc_write_speaker(Viv__V1__Speaker *out, const struct store_speaker *speaker);
+void rpc_write_step(Viv__V1__Step *out, const struct step *step);
+
+/* Replies with a speaker and the prompts of their questions. No loop may call this one. */
+bool rpc_reply_speaker(struct rpc *rpc, struct store_tx *tx, struct speaker_id id,
+                       struct error *err);
 
 /* A result in each of its forms. They point at one another, so don't move them. */
 struct rpc_result {
@@ -23,6 +34,8 @@ struct rpc_result {
     Viv__V1__Outcome outcome;
     Viv__V1__Enrolment enrolment;
     Viv__V1__Speaker speaker;
+    Viv__V1__Step next;
+    Viv__V1__AutomaticTake automatic_take;
     const ProtobufCMessage *reply; /* the outcome or the enrolment */
 };
 

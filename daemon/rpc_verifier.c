@@ -1,4 +1,6 @@
-/* viv.v1.Verifier's calls with audio in their own messages: gRPC as a transport of sessions. */
+/* viv.v1.Verifier's Begin, and its calls with audio in their own messages: gRPC as a transport of
+ * sessions. */
+#include "daemon/chain.h"
 #include "daemon/rpc_values.h"
 #include "daemon/session.h"
 
@@ -55,7 +57,9 @@ static bool verify(struct rpc *rpc, struct error *err)
     const struct carrier *carrier = rpc->state;
     struct order order;
     if (!carrier->session &&
-        (!rpc_read_claim(&order, rpc, request->speaker, request->false_accept_rate, err) ||
+        (!(request->trial ? rpc_read_trial(&order, rpc, request, err)
+                          : rpc_read_claim(&order, rpc, request->speaker,
+                                           request->false_accept_rate, request->step, err)) ||
          !begin(rpc, &order, request->format, err)))
         return false;
     feed(rpc, request->audio, request->n_audio);
@@ -100,9 +104,26 @@ static void release(struct rpc *rpc)
     session_abandon(((struct carrier *)rpc->state)->session);
 }
 
+static bool first_step(struct rpc *rpc, struct store_tx *tx, struct error *err)
+{
+    const Viv__V1__BeginRequest *request = rpc->request;
+    struct order order;
+    struct step step;
+    enum ask ask;
+    if (!rpc_read_claim(&order, rpc, request->speaker, request->false_accept_rate, "", err) ||
+        !rpc_read_ask(&ask, request->mode, err) ||
+        !chain_begin(&step, &order, ask, rpc->daemon, tx, err))
+        return false;
+    Viv__V1__Step reply;
+    rpc_write_step(&reply, &step);
+    return rpc_reply(rpc, &reply.base, err);
+}
+
 #define CARRIER .has_audio = true, .state_size = sizeof(struct carrier), .release = release
 
 const struct method verifier_methods[] = {
+    {"Begin", &viv__v1__begin_request__descriptor, MAY_VERIFY, .lane = LANE_CALLS,
+     .read = first_step},
     {"Verify", &viv__v1__verify_request__descriptor, MAY_VERIFY, CARRIER, .proceed = verify},
     {"StreamVerify", &viv__v1__verify_request__descriptor, MAY_VERIFY, CARRIER,
      .message = stream_verify, .end = end},

@@ -4,6 +4,7 @@
 #include "daemon/leg_rtp.h"
 #include "daemon/listener.h"
 #include "daemon/rpc.h"
+#include "daemon/steps.h"
 #include "daemon/tickets.h"
 #include <config.h>
 
@@ -34,7 +35,9 @@ struct server {
 static bool expire_drafts(struct store_tx *tx, void *context, struct error *err)
 {
     const struct config *config = context;
-    return store_expire_drafts(tx, clock_unix_ms() - 24LL * HOUR_MS * config->enrolment_days, err);
+    const int64_t now_ms = clock_unix_ms(), day_ms = 24LL * HOUR_MS;
+    return store_expire_drafts(tx, now_ms - day_ms * config->enrolment_days,
+                               now_ms - day_ms * config->automatic_enrolment_days, err);
 }
 
 static void keep_house(evutil_socket_t fd, short what, void *context)
@@ -52,6 +55,7 @@ static void expire_tickets(evutil_socket_t fd, short what, void *context)
     (void)fd, (void)what;
     struct server *server = context;
     tickets_expire(server->daemon->tickets);
+    steps_expire(server->daemon->steps);
     timer_set(server->secondly, SECOND_MS);
 }
 

@@ -77,6 +77,9 @@ static struct store_audit audit_row(const struct session *session)
 static bool commit_result(struct job *job, struct store_tx *tx, struct error *err)
 {
     struct session *session = OWNER(job, struct session, job);
+    const struct mode *mode = session->attempt.order.mode;
+    if (mode->settle && !mode->settle(&session->attempt, tx, err))
+        return false;
     const struct outcome *outcome = &session->attempt.result.outcome;
     struct store_audit row = audit_row(session);
     row.verdict = verdict_name(outcome->verdict);
@@ -84,8 +87,7 @@ static bool commit_result(struct job *job, struct store_tx *tx, struct error *er
     row.scored = outcome->scored;
     row.score = outcome->score;
     row.speech_ms = outcome->speech_ms;
-    return store_add_audit(tx, &row, err) &&
-           session->attempt.order.mode->commit(&session->attempt, tx, err);
+    return store_add_audit(tx, &row, err) && mode->commit(&session->attempt, tx, err);
 }
 
 static bool commit_failure(struct job *job, struct store_tx *tx, struct error *err)
@@ -122,7 +124,8 @@ static bool work(struct job *job, struct error *err)
 static void session_free(struct session *session)
 {
     call_free(session->attempt.call);
-    session->attempt.order.mode->release(session->mode_state);
+    if (session->attempt.order.mode->release)
+        session->attempt.order.mode->release(session->mode_state);
     buffer_release(&session->backlog);
     buffer_release(&session->batch);
     free(session);

@@ -4,14 +4,12 @@
 
 #include <string.h>
 
-/* Random, not counted, so that a speaker who is erased and enrolled again never repeats one. */
-static bool new_revision(int64_t *out, struct error *err)
+static bool create_print(struct vault *vault, struct error *err)
 {
-    uint64_t bits = 0;
-    if (!seal_random(&bits, sizeof bits, err))
-        return false;
-    *out = (int64_t)(bits >> 1 | 1);
-    return true;
+    return vault_create(vault, err) &&
+           db_run(vault->tx->db,
+                  "INSERT INTO prints (speaker, print) VALUES (?1, ?2) ON CONFLICT DO NOTHING",
+                  ARGS(INT(vault->row), INT(vault->id.print)), err);
 }
 
 static bool check_enrolled(const struct vault *vault, struct error *err)
@@ -19,7 +17,8 @@ static bool check_enrolled(const struct vault *vault, struct error *err)
     if (!vault->row)
         return speakers_unknown(vault->id, err);
     return vault->revision ||
-           FAIL(err, ERROR_NOT_FOUND, "speaker \"%s\" has not finished enrolling", vault->id.name);
+           FAIL(err, ERROR_NOT_FOUND, "speaker \"%s\" has not finished enrolling%s", vault->id.name,
+                vault->id.print == PRINT_DIGITS ? " on digits" : "");
 }
 
 static bool check_draft(const struct vault *vault, int64_t revision, struct error *err)
@@ -35,22 +34,22 @@ static bool drop_draft(const struct vault *vault, struct error *err)
     return vault_drop(vault, SECRET_DRAFT_TEXT, err) &&
            vault_drop(vault, SECRET_DRAFT_TAKES, err) &&
            db_run(db,
-                  "UPDATE speakers SET draft_revision = 0, draft_takes = 0, draft_ms = NULL"
-                  " WHERE id = ?1",
-                  ARGS(INT(vault->row)), err) &&
-           db_run(db, "DELETE FROM speakers WHERE id = ?1 AND revision = 0", ARGS(INT(vault->row)),
-                  err);
+                  "UPDATE prints SET draft_revision = 0, draft_takes = 0, draft_ms = NULL"
+                  " WHERE speaker = ?1 AND print = ?2",
+                  ARGS(INT(vault->row), INT(vault->id.print)), err) &&
+           vault_prune(vault, err);
 }
 
 static bool keep_draft(struct vault *vault, const struct store_takes *draft, struct error *err)
 {
     int64_t revision = 0;
-    return vault_create(vault, err) && takes_put(vault, true, draft, err) &&
-           new_revision(&revision, err) &&
+    return create_print(vault, err) && takes_put(vault, true, draft, err) &&
+           vault_new_revision(&revision, err) &&
            db_run(vault->tx->db,
-                  "UPDATE speakers SET draft_revision = ?2, draft_takes = ?3, draft_ms = ?4"
-                  " WHERE id = ?1",
-                  ARGS(INT(vault->row), INT(revision), INT(draft->count), INT(clock_unix_ms())),
+                  "UPDATE prints SET draft_revision = ?3, draft_takes = ?4, draft_ms = ?5"
+                  " WHERE speaker = ?1 AND print = ?2",
+                  ARGS(INT(vault->row), INT(vault->id.print), INT(revision), INT(draft->count),
+                       INT(clock_unix_ms())),
                   err);
 }
 
@@ -76,14 +75,19 @@ bool store_put_draft(struct store_tx *tx, struct speaker_id id, const struct sto
     return ok;
 }
 
-bool store_expire_drafts(struct store_tx *tx, int64_t before_ms, struct error *err)
+bool store_expire_drafts(struct store_tx *tx, int64_t before_ms, int64_t questioned_before_ms,
+                         struct error *err)
 {
-    while (db_run(tx->db, "SELECT id FROM speakers WHERE draft_ms < ?1 LIMIT 1",
-                  ARGS(INT(before_ms)), err)) {
+    while (db_run(tx->db,
+                  "SELECT speaker, print FROM prints JOIN speakers ON id = speaker"
+                  " WHERE draft_ms < iif(questions, ?2, ?1) AND draft_ms < max(?1, ?2) LIMIT 1",
+                  ARGS(INT(before_ms), INT(questioned_before_ms)), err)) {
         if (!db_has_row(tx->db))
             return true;
         tx->erases = true;
-        if (!drop_draft(&(struct vault){.tx = tx, .row = db_int(tx->db, 0)}, err))
+        const struct vault vault = {
+            .tx = tx, .row = db_int(tx->db, 0), .id.print = (enum store_print)db_int(tx->db, 1)};
+        if (!drop_draft(&vault, err))
             break;
     }
     return false;
@@ -92,9 +96,11 @@ bool store_expire_drafts(struct store_tx *tx, int64_t before_ms, struct error *e
 static bool start_revision(const struct vault *vault, const char *model_id, struct error *err)
 {
     int64_t revision = 0;
-    return vault_drop(vault, SECRET_ADAPTATION, err) && new_revision(&revision, err) &&
-           db_run(vault->tx->db, "UPDATE speakers SET revision = ?2, model_id = ?3 WHERE id = ?1",
-                  ARGS(INT(vault->row), INT(revision), TEXT(model_id)), err);
+    return vault_drop(vault, SECRET_ADAPTATION, err) && vault_new_revision(&revision, err) &&
+           db_run(
+               vault->tx->db,
+               "UPDATE prints SET revision = ?3, model_id = ?4 WHERE speaker = ?1 AND print = ?2",
+               ARGS(INT(vault->row), INT(vault->id.print), INT(revision), TEXT(model_id)), err);
 }
 
 static bool keep_voiceprint(const struct vault *vault, const char *model_id,
@@ -115,13 +121,15 @@ bool store_enrol(struct store_tx *tx, struct speaker_id id, const struct store_t
                  const char *model_id, struct bytes voiceprint, bool replace, struct error *err)
 {
     struct vault vault;
-    const bool ok = vault_open(&vault, tx, id, err) && check_replace(&vault, replace, err) &&
-                    (!takes->revision || check_draft(&vault, takes->revision, err)) &&
-                    vault_create(&vault, err) && takes_put(&vault, false, takes, err) &&
-                    keep_voiceprint(&vault, model_id, voiceprint, err) &&
-                    db_run(tx->db, "UPDATE speakers SET takes = ?2, enrolled_ms = ?3 WHERE id = ?1",
-                           ARGS(INT(vault.row), INT(takes->count), INT(clock_unix_ms())), err) &&
-                    (!vault.draft_revision || drop_draft(&vault, err));
+    const bool ok =
+        vault_open(&vault, tx, id, err) && check_replace(&vault, replace, err) &&
+        (!takes->revision || check_draft(&vault, takes->revision, err)) &&
+        create_print(&vault, err) && takes_put(&vault, false, takes, err) &&
+        keep_voiceprint(&vault, model_id, voiceprint, err) &&
+        db_run(tx->db,
+               "UPDATE prints SET takes = ?3, enrolled_ms = ?4 WHERE speaker = ?1 AND print = ?2",
+               ARGS(INT(vault.row), INT(id.print), INT(takes->count), INT(clock_unix_ms())), err) &&
+        (!vault.draft_revision || drop_draft(&vault, err));
     vault_close(&vault);
     return ok;
 }

@@ -24,11 +24,20 @@ static const char *const migrations[] = {
      * speakers' keys are kept and erased. */
     "CREATE TABLE speaker_keys (id INTEGER PRIMARY KEY, sealed BLOB NOT NULL);"
 
-    /* A revision of 0 means that there is no voiceprint, or no draft. */
+    /* A revision of 0 means that there are no questions, no voiceprint, or no draft. */
     "CREATE TABLE speakers ("
     " id INTEGER PRIMARY KEY,"
     " tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE,"
     " name TEXT NOT NULL,"
+    " questions INTEGER NOT NULL DEFAULT 0,"
+    " questions_revision INTEGER NOT NULL DEFAULT 0,"
+    " UNIQUE (tenant, name));"
+    "CREATE TRIGGER erase_key AFTER DELETE ON speakers BEGIN"
+    " UPDATE speaker_keys SET sealed = zeroblob(length(sealed)) WHERE id = old.id; END;"
+
+    "CREATE TABLE prints ("
+    " speaker INTEGER NOT NULL REFERENCES speakers ON DELETE CASCADE,"
+    " print INTEGER NOT NULL," /* 0 for the pass-phrase, 1 for digits */
     " revision INTEGER NOT NULL DEFAULT 0,"
     " takes INTEGER NOT NULL DEFAULT 0,"
     " enrolled_ms INTEGER,"
@@ -36,10 +45,16 @@ static const char *const migrations[] = {
     " draft_revision INTEGER NOT NULL DEFAULT 0,"
     " draft_takes INTEGER NOT NULL DEFAULT 0,"
     " draft_ms INTEGER,"
-    " UNIQUE (tenant, name));"
-    "CREATE TRIGGER erase_key AFTER DELETE ON speakers BEGIN"
-    " UPDATE speaker_keys SET sealed = zeroblob(length(sealed)) WHERE id = old.id; END;"
-    "CREATE INDEX drafts_by_age ON speakers (draft_ms) WHERE draft_ms IS NOT NULL;"
+    " PRIMARY KEY (speaker, print)) WITHOUT ROWID;"
+    "CREATE INDEX drafts_by_age ON prints (draft_ms) WHERE draft_ms IS NOT NULL;"
+
+    /* A row each, so that an accept writes one and not the whole history. */
+    "CREATE TABLE fingerprints ("
+    " speaker INTEGER NOT NULL REFERENCES speakers ON DELETE CASCADE,"
+    " print INTEGER NOT NULL,"
+    " serial INTEGER NOT NULL,"
+    " sealed BLOB NOT NULL,"
+    " PRIMARY KEY (speaker, print, serial));"
 
     "CREATE TABLE secrets ("
     " speaker INTEGER NOT NULL REFERENCES speakers ON DELETE CASCADE,"

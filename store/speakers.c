@@ -7,13 +7,15 @@
 static bool describe(const struct vault *vault, struct store_speaker *out, struct error *err)
 {
     struct bytes text = {0};
-    if (!vault_get(vault, vault->revision ? SECRET_TEXT : SECRET_DRAFT_TEXT, true, &text, err))
+    if (!vault_get(vault, vault->revision ? SECRET_TEXT : SECRET_DRAFT_TEXT,
+                   vault->revision || vault->draft_revision, &text, err))
         return false;
     *out = vault->summary;
-    snprintf(out->text, sizeof out->text, "%.*s", (int)text.size, (const char *)text.data);
+    snprintf(out->text, sizeof out->text, "%.*s", (int)text.size,
+             text.data ? (const char *)text.data : "");
     seal_discard(&text);
     if (!db_run(vault->tx->db, "SELECT 1 FROM secrets WHERE speaker = ?1 AND kind = ?2",
-                ARGS(INT(vault->row), TEXT(SECRET_ADAPTATION)), err))
+                ARGS(INT(vault->row), TEXT(vault_label(vault, SECRET_ADAPTATION).kind)), err))
         return false;
     out->adapted = db_has_row(vault->tx->db);
     return true;
@@ -40,7 +42,8 @@ bool store_list_speakers(struct store_tx *tx, struct speaker_id after, struct st
     for (size_t i = 0; ok && i < *count; i++) {
         char name[STORE_NAME_SIZE];
         memcpy(name, out[i].name, sizeof name);
-        ok = store_get_speaker(tx, (struct speaker_id){after.tenant, name}, &out[i], err) ||
+        ok = store_get_speaker(tx, (struct speaker_id){after.tenant, name, after.print}, &out[i],
+                               err) ||
              FAIL_WITHIN(err, "speaker \"%s\"", name);
     }
     return ok;

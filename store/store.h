@@ -21,6 +21,8 @@ enum {
     STORE_TEXT_SIZE = 513,
     STORE_TOKEN_SIZE = 69,
     STORE_MAX_TAKES = 5,
+    STORE_MAX_QUESTIONS = 8,
+    STORE_MAX_FINGERPRINTS = 20,
 };
 
 struct store;
@@ -87,11 +89,16 @@ bool store_get_grant(struct store_tx *tx, const char *token, struct store_grant 
 
 /* ---- Speakers ---- */
 
+/* A speaker may have a voiceprint of each kind, with its own takes, draft and fingerprints. */
+enum store_print { PRINT_PHRASE, PRINT_DIGITS, PRINT_KINDS };
+
 struct speaker_id {
     const char *tenant, *name;
+    enum store_print print; /* the one that a query is about, if it is about one */
 };
 
-/* A speaker exists while they have a voiceprint, a draft (an enrolment in progress), or both. */
+/* A speaker exists while they have a voiceprint, a draft (an enrolment in progress) or questions.
+ * All but the last two members describe the voiceprint that was asked about. */
 struct store_speaker {
     char name[STORE_NAME_SIZE];
     char text[STORE_TEXT_SIZE];     /* the enrolled phrase, else the draft's; may be empty */
@@ -99,12 +106,14 @@ struct store_speaker {
     int64_t enrolled_ms;            /* Unix time, or 0 */
     unsigned takes, draft_takes;
     bool adapted;
+    unsigned digit_takes, questions;
 };
 
 /* A phrase and its recordings. A get fills it with memory for store_takes_free(). */
 struct store_takes {
     const char *text, *phones; /* may be empty */
     struct samples takes[STORE_MAX_TAKES];
+    const char *digits[STORE_MAX_TAKES]; /* what each says, if they are of digits; else NULL */
     size_t count;
     int64_t revision; /* of the draft or voiceprint that was read; 0 if there was none */
     struct bytes memory;
@@ -141,8 +150,10 @@ bool store_get_draft(struct store_tx *tx, struct speaker_id id, struct store_tak
 bool store_put_draft(struct store_tx *tx, struct speaker_id id, const struct store_takes *draft,
                      struct error *err);
 
-/* Erases every tenant's drafts that were last put before a Unix time. */
-bool store_expire_drafts(struct store_tx *tx, int64_t before_ms, struct error *err);
+/* Erases every tenant's drafts that were last put before a Unix time. The second applies to
+ * speakers with questions, whose takes may come one to a phone call. */
+bool store_expire_drafts(struct store_tx *tx, int64_t before_ms, int64_t questioned_before_ms,
+                         struct error *err);
 
 /* Keeps a voiceprint with its takes, and drops any draft and adaptation. Over another voiceprint
  * it is ERROR_EXISTS, unless `replace`. Takes with a revision came from the draft, which must not
@@ -166,6 +177,48 @@ bool store_put_adaptation(struct store_tx *tx, struct speaker_id id, int64_t rev
                           struct bytes adaptation, struct error *err);
 
 bool store_drop_adaptation(struct store_tx *tx, struct speaker_id id, struct error *err);
+
+/* ---- Questions ---- */
+
+/* A get fills it with memory for store_questions_free(), which wipes it. */
+struct store_questions {
+    struct {
+        const char *prompt, *answer;
+    } items[STORE_MAX_QUESTIONS];
+    size_t count;
+    bool enrols;               /* a caller who passes gives a take of this phrase: */
+    const char *text, *phones; /* may be empty */
+    int64_t revision;          /* new with each put; 0 if there are none */
+    struct bytes memory;
+};
+
+void store_questions_free(struct store_questions *questions);
+
+/* A speaker with no questions gives a count of 0. */
+bool store_get_questions(struct store_tx *tx, struct speaker_id id, struct store_questions *out,
+                         struct error *err);
+
+/* Replaces the questions, and adds the speaker if need be. With none, it drops them. */
+bool store_put_questions(struct store_tx *tx, struct speaker_id id,
+                         const struct store_questions *questions, struct error *err);
+
+/* ---- Fingerprints of accepted attempts ---- */
+
+/* A get fills it with memory for store_fingerprints_free(). */
+struct store_fingerprints {
+    struct bytes joined; /* end to end, newest first */
+    int64_t latest;      /* the serial number to give as `after`, for those that come later */
+};
+
+void store_fingerprints_free(struct store_fingerprints *fingerprints);
+
+/* Those with a serial number above `after`, which is 0 for all. */
+bool store_get_fingerprints(struct store_tx *tx, struct speaker_id id, int64_t after,
+                            struct store_fingerprints *out, struct error *err);
+
+/* Forgets the oldest, once there are too many. They outlast the voiceprint's replacement. */
+bool store_add_fingerprint(struct store_tx *tx, struct speaker_id id, struct bytes fingerprint,
+                           struct error *err);
 
 /* ---- Audit ---- */
 

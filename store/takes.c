@@ -9,13 +9,18 @@ struct header {
     uint32_t count, lengths[STORE_MAX_TAKES];
 };
 
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
 static bool pack(struct bytes *out, const struct store_takes *takes, struct error *err)
 {
     struct header header = {.count = (uint32_t)takes->count};
     size_t size = sizeof header + strlen(takes->text) + strlen(takes->phones) + 2;
     for (size_t i = 0; i < takes->count; i++) {
         header.lengths[i] = (uint32_t)takes->takes[i].count;
-        size += header.lengths[i] * sizeof(int16_t);
+        size += header.lengths[i] * sizeof(int16_t) + strlen(or_empty(takes->digits[i])) + 1;
     }
     *out = (struct bytes){malloc(size), size};
     if (!out->data)
@@ -24,7 +29,9 @@ static bool pack(struct bytes *out, const struct store_takes *takes, struct erro
     for (size_t i = 0; i < takes->count; i++)
         if (header.lengths[i])
             end = mempcpy(end, takes->takes[i].data, header.lengths[i] * sizeof(int16_t));
-    stpcpy(stpcpy(end, takes->text) + 1, takes->phones);
+    end = stpcpy(stpcpy(end, takes->text) + 1, takes->phones);
+    for (size_t i = 0; i < takes->count; i++)
+        end = stpcpy(end + 1, or_empty(takes->digits[i]));
     return true;
 }
 
@@ -58,6 +65,11 @@ bool takes_get(const struct vault *vault, bool draft, struct store_takes *out, s
     }
     out->text = (const char *)next;
     out->phones = out->text + strlen(out->text) + 1;
+    const char *text = out->phones;
+    for (size_t i = 0; i < out->count; i++) {
+        text += strlen(text) + 1;
+        out->digits[i] = *text ? text : NULL;
+    }
     out->revision = draft ? vault->draft_revision : vault->revision;
     return true;
 }

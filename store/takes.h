@@ -1,5 +1,5 @@
-/* A phrase's recordings as one secret: the takes' lengths, their samples, the text and the phones.
- */
+/* A phrase's recordings as one secret: the takes' lengths, their samples, the text, the phones
+ * and each take's digits. */
 #ifndef STORE_TAKES_H
 #define STORE_TAKES_H
 

@@ -4,9 +4,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct label label_of(const struct vault *vault, const char *kind)
+static struct label key_label(const struct vault *vault)
 {
-    return (struct label){vault->id.tenant, vault->id.name, kind};
+    return (struct label){vault->id.tenant, vault->id.name, "key"};
+}
+
+struct label vault_label(const struct vault *vault, enum secret kind)
+{
+    /* They are part of the schema. */
+    static const char *const names[][PRINT_KINDS] = {
+        [SECRET_TEXT] = {"text", "digit text"},
+        [SECRET_TAKES] = {"takes", "digit takes"},
+        [SECRET_VOICEPRINT] = {"voiceprint", "digit voiceprint"},
+        [SECRET_ADAPTATION] = {"adaptation", "digit adaptation"},
+        [SECRET_DRAFT_TEXT] = {"draft text", "digit draft text"},
+        [SECRET_DRAFT_TAKES] = {"draft takes", "digit draft takes"},
+        [SECRET_FINGERPRINT] = {"fingerprint", "digit fingerprint"},
+        [SECRET_QUESTIONS] = {"questions", "questions"},
+    };
+    return (struct label){vault->id.tenant, vault->id.name, names[kind][vault->id.print]};
 }
 
 bool vault_open(struct vault *out, struct store_tx *tx, struct speaker_id id, struct error *err)
@@ -15,15 +31,18 @@ bool vault_open(struct vault *out, struct store_tx *tx, struct speaker_id id, st
     *out = (struct vault){.tx = tx, .id = id};
     if (!db_run(db,
                 "SELECT id, sealed, revision, draft_revision, model_id, enrolled_ms, takes,"
-                " draft_takes FROM speakers JOIN speaker_keys USING (id)"
+                " draft_takes, questions, questions_revision,"
+                " (SELECT takes FROM prints WHERE speaker = speakers.id AND print = ?4)"
+                " FROM speakers JOIN speaker_keys USING (id)"
+                " LEFT JOIN prints ON speaker = id AND print = ?3"
                 " WHERE tenant = ?1 AND name = ?2",
-                ARGS(TEXT(id.tenant), TEXT(id.name)), err))
+                ARGS(TEXT(id.tenant), TEXT(id.name), INT(id.print), INT(PRINT_DIGITS)), err))
         return false;
     if (!db_has_row(db))
         return true;
 
     struct bytes key = {0};
-    if (!seal_open(&key, tx->key, label_of(out, "key"), db_blob(db, 1), err))
+    if (!seal_open(&key, tx->key, key_label(out), db_blob(db, 1), err))
         return false;
     memcpy(out->key.data, key.data, sizeof out->key.data);
     seal_discard(&key);
@@ -35,6 +54,9 @@ bool vault_open(struct vault *out, struct store_tx *tx, struct speaker_id id, st
     out->summary.enrolled_ms = db_int(db, 5);
     out->summary.takes = (unsigned)db_int(db, 6);
     out->summary.draft_takes = (unsigned)db_int(db, 7);
+    out->summary.questions = (unsigned)db_int(db, 8);
+    out->questions_revision = db_int(db, 9);
+    out->summary.digit_takes = (unsigned)db_int(db, 10);
     return true;
 }
 
@@ -52,7 +74,7 @@ bool vault_create(struct vault *vault, struct error *err)
     struct bytes sealed = {0};
     const bool ok =
         store_check_name(vault->id.name, err) && seal_random(key.data, key.size, err) &&
-        seal(&sealed, vault->tx->key, label_of(vault, "key"), key, err) &&
+        seal(&sealed, vault->tx->key, key_label(vault), key, err) &&
         db_run(db, "INSERT INTO speaker_keys (sealed) VALUES (?1)", ARGS(BLOB(sealed)), err) &&
         db_run(db, "SELECT max(id) FROM speaker_keys", NULL, err);
     free(sealed.data);
@@ -64,32 +86,51 @@ bool vault_create(struct vault *vault, struct error *err)
            tenants_explain(vault->id.tenant, err);
 }
 
-bool vault_get(const struct vault *vault, const char *kind, bool required, struct bytes *out,
+bool vault_prune(const struct vault *vault, struct error *err)
+{
+    return db_run(vault->tx->db,
+                  "DELETE FROM speakers WHERE id = ?1 AND questions = 0 AND NOT EXISTS (SELECT 1"
+                  " FROM prints WHERE speaker = ?1 AND (revision != 0 OR draft_revision != 0))",
+                  ARGS(INT(vault->row)), err);
+}
+
+bool vault_new_revision(int64_t *out, struct error *err)
+{
+    uint64_t bits = 0;
+    if (!seal_random(&bits, sizeof bits, err))
+        return false;
+    *out = (int64_t)(bits >> 1 | 1);
+    return true;
+}
+
+bool vault_get(const struct vault *vault, enum secret kind, bool required, struct bytes *out,
                struct error *err)
 {
     struct db *db = vault->tx->db;
+    const struct label label = vault_label(vault, kind);
     if (!db_run(db, "SELECT sealed FROM secrets WHERE speaker = ?1 AND kind = ?2",
-                ARGS(INT(vault->row), TEXT(kind)), err))
+                ARGS(INT(vault->row), TEXT(label.kind)), err))
         return false;
     if (!db_has_row(db))
-        return !required || FAIL(err, ERROR_CORRUPT, "the stored %s is missing", kind);
-    return seal_open(out, &vault->key, label_of(vault, kind), db_blob(db, 0), err);
+        return !required || FAIL(err, ERROR_CORRUPT, "the stored %s is missing", label.kind);
+    return seal_open(out, &vault->key, label, db_blob(db, 0), err);
 }
 
-bool vault_put(const struct vault *vault, const char *kind, struct bytes plain, struct error *err)
+bool vault_put(const struct vault *vault, enum secret kind, struct bytes plain, struct error *err)
 {
+    const struct label label = vault_label(vault, kind);
     struct bytes sealed = {0};
-    const bool ok = seal(&sealed, &vault->key, label_of(vault, kind), plain, err) &&
+    const bool ok = seal(&sealed, &vault->key, label, plain, err) &&
                     db_run(vault->tx->db,
                            "INSERT INTO secrets VALUES (?1, ?2, ?3)"
                            " ON CONFLICT (speaker, kind) DO UPDATE SET sealed = excluded.sealed",
-                           ARGS(INT(vault->row), TEXT(kind), BLOB(sealed)), err);
+                           ARGS(INT(vault->row), TEXT(label.kind), BLOB(sealed)), err);
     free(sealed.data);
     return ok;
 }
 
-bool vault_drop(const struct vault *vault, const char *kind, struct error *err)
+bool vault_drop(const struct vault *vault, enum secret kind, struct error *err)
 {
     return db_run(vault->tx->db, "DELETE FROM secrets WHERE speaker = ?1 AND kind = ?2",
-                  ARGS(INT(vault->row), TEXT(kind)), err);
+                  ARGS(INT(vault->row), TEXT(vault_label(vault, kind).kind)), err);
 }

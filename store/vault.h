@@ -7,20 +7,24 @@
 
 #include "store/tx.h"
 
-/* The kinds of secret. They are part of the schema. */
-#define SECRET_TEXT "text"
-#define SECRET_TAKES "takes"
-#define SECRET_VOICEPRINT "voiceprint"
-#define SECRET_ADAPTATION "adaptation"
-#define SECRET_DRAFT_TEXT "draft text"
-#define SECRET_DRAFT_TAKES "draft takes"
+/* The kinds of secret. Each voiceprint has its own of all but the questions. */
+enum secret {
+    SECRET_TEXT,
+    SECRET_TAKES,
+    SECRET_VOICEPRINT,
+    SECRET_ADAPTATION,
+    SECRET_DRAFT_TEXT,
+    SECRET_DRAFT_TAKES,
+    SECRET_FINGERPRINT,
+    SECRET_QUESTIONS,
+};
 
 struct vault {
     struct store_tx *tx;
     struct speaker_id id;
     int64_t row; /* 0 if there is no such speaker; all that follows is then zero too */
     struct key key;
-    int64_t revision, draft_revision;
+    int64_t revision, draft_revision, questions_revision;
     struct store_speaker summary; /* without `text` and `adapted` */
 };
 
@@ -31,10 +35,19 @@ void vault_close(struct vault *vault);
 /* Adds the speaker if there is none. */
 bool vault_create(struct vault *vault, struct error *err);
 
+/* Erases the speaker if nothing is left of them. */
+bool vault_prune(const struct vault *vault, struct error *err);
+
+/* Random, not counted, so that a speaker who is erased and enrolled again never repeats one. */
+bool vault_new_revision(int64_t *out, struct error *err);
+
+/* What a secret is sealed under. Its `kind` is also its name in the database. */
+struct label vault_label(const struct vault *vault, enum secret kind);
+
 /* A secret that is absent leaves `out` alone, or is ERROR_CORRUPT if `required`. */
-bool vault_get(const struct vault *vault, const char *kind, bool required, struct bytes *out,
+bool vault_get(const struct vault *vault, enum secret kind, bool required, struct bytes *out,
                struct error *err);
-bool vault_put(const struct vault *vault, const char *kind, struct bytes plain, struct error *err);
-bool vault_drop(const struct vault *vault, const char *kind, struct error *err);
+bool vault_put(const struct vault *vault, enum secret kind, struct bytes plain, struct error *err);
+bool vault_drop(const struct vault *vault, enum secret kind, struct error *err);
 
 #endif

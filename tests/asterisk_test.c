@@ -149,6 +149,8 @@ static void fastagi_sets_every_variable_as_text(void **state)
     acknowledge_all();
     assert_string_equal(record.sent,
                         "SET VARIABLE VIV_TICKET \"\"\n"
+                        "SET VARIABLE VIV_STEP \"\"\n"
+                        "SET VARIABLE VIV_ASK \"\"\n"
                         "SET VARIABLE VIV_PROMPT \"say \\\"hi\\\\\\\" EXEC System x\"\n"
                         "SET VARIABLE VIV_DIGITS \"\"\n"
                         "SET VARIABLE VIV_TAKES_NEEDED \"2\"\n"
@@ -215,7 +217,7 @@ static void the_fastagi_capture_is_read_at_every_split(void **state)
         fastagi_reply(agi, &(struct report){.ticket = TICKET});
         for (size_t i = greeting; i < capture.size; i++)
             assert_ok(fastagi_receive(agi, capture.data + i, 1, &err));
-        assert_non_null(strstr((char *)record.sent, TICKET "\"\nSET VARIABLE VIV_PROMPT"));
+        assert_non_null(strstr((char *)record.sent, TICKET "\"\nSET VARIABLE VIV_STEP"));
     }
     free(capture.data);
 }

@@ -120,6 +120,9 @@ class Client:
     def verify(self, speaker, audio, **fields):
         return self.Verify(speaker=speaker, format=ULAW, audio=[audio], **fields)
 
+    def reply(self, step, audio):
+        return self.verify("", audio, step=step.id)
+
 
 def verify_stream(speaker, audio, size=800):
     first = pb.VerifyRequest(speaker=speaker, format=ULAW)
@@ -138,7 +141,9 @@ class Daemon:
 
     def start(self, **settings):
         config = self.folder / "vivd.conf"
-        settings = {"loops": 2, "workers": 2, **settings}
+        # Most tests send one recording many times. None leaves a setting at its default.
+        settings = {"loops": 2, "workers": 2, "remember_attempts": False, **settings}
+        settings = {name: value for name, value in settings.items() if value is not None}
         config.write_text("".join(f'{name} = "{value}"\n' for name, value in settings.items()))
         address = self.state / "address"
         address.unlink(missing_ok=True)

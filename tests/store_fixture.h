@@ -8,7 +8,7 @@
 #include <sqlite3.h>
 
 #define PHRASE "open sesame"
-#define ID(name) ((struct speaker_id){STORE_DEFAULT_TENANT, name})
+#define ID(name) ((struct speaker_id){STORE_DEFAULT_TENANT, name, PRINT_PHRASE})
 
 struct store *open_store(void);
 

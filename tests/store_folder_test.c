@@ -80,7 +80,7 @@ static bool add_scratch(struct store_tx *tx, void *unused, struct error *error)
 {
     (void)unused;
     return store_add_tenant(tx, "trial", true, error) &&
-           enrol_in(tx, (struct speaker_id){"trial", "ann"}, false, error);
+           enrol_in(tx, (struct speaker_id){"trial", "ann", PRINT_PHRASE}, false, error);
 }
 
 static bool token_works(const char *path)

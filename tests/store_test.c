@@ -104,15 +104,80 @@ JOB_TEST(old_drafts_expire_and_voiceprints_stay)
     assert_ok(enrol_in(tx, ID("ann"), false, &err));
     assert_ok(store_put_draft(tx, ID("ann"), &draft, &err));
     assert_ok(store_put_draft(tx, ID("bob"), &draft, &err));
-    assert_ok(store_expire_drafts(tx, 1, &err));
+    assert_ok(store_expire_drafts(tx, 1, 1, &err));
     assert_ok(store_get_speaker(tx, ID("bob"), &speaker, &err));
     assert_int_equal(speaker.draft_takes, 3);
 
-    assert_ok(store_expire_drafts(tx, INT64_MAX, &err));
+    assert_ok(store_expire_drafts(tx, INT64_MAX, 1, &err));
     assert_fails(store_get_speaker(tx, ID("bob"), &speaker, &err), ERROR_NOT_FOUND, "bob");
     assert_ok(store_get_speaker(tx, ID("ann"), &speaker, &err));
     assert_int_equal(speaker.takes, 3);
     assert_int_equal(speaker.draft_takes, 0);
+}
+
+static const struct store_questions two_questions = {
+    {{"zip", "15213"}, {"town", "Pittsburgh"}}, 2, true, PHRASE, .phones = ""};
+
+JOB_TEST(questions_alone_keep_a_speaker)
+{
+    const struct store_takes draft = sample_takes(0);
+    struct store_questions read;
+    struct store_speaker speaker;
+    assert_ok(store_put_questions(tx, ID("ann"), &two_questions, &err));
+    assert_ok(store_put_draft(tx, ID("ann"), &draft, &err));
+    assert_ok(store_expire_drafts(tx, INT64_MAX, 1, &err));
+    assert_ok(store_get_speaker(tx, ID("ann"), &speaker, &err));
+    assert_int_equal(speaker.draft_takes, 3);
+    assert_ok(store_expire_drafts(tx, 1, INT64_MAX, &err));
+    assert_ok(store_get_speaker(tx, ID("ann"), &speaker, &err));
+    assert_int_equal(speaker.draft_takes, 0);
+    assert_int_equal(speaker.questions, 2);
+
+    assert_ok(store_get_questions(tx, ID("ann"), &read, &err));
+    assert_int_equal(read.count, 2);
+    assert_true(read.enrols);
+    assert_string_equal(read.text, PHRASE);
+    assert_string_equal(read.items[1].prompt, "town");
+    assert_string_equal(read.items[1].answer, "Pittsburgh");
+    store_questions_free(&read);
+    assert_ok(store_put_questions(tx, ID("ann"), &read, &err));
+    assert_fails(store_get_speaker(tx, ID("ann"), &speaker, &err), ERROR_NOT_FOUND, "ann");
+}
+
+JOB_TEST(each_kind_of_voiceprint_stands_alone)
+{
+    const struct speaker_id digits = {STORE_DEFAULT_TENANT, "ann", PRINT_DIGITS};
+    const struct store_takes takes = sample_takes(0);
+    struct store_voiceprint print;
+    struct store_speaker speaker;
+    assert_ok(store_enrol(tx, digits, &takes, "m1", BYTES("digits"), false, &err));
+    assert_fails(store_get_voiceprint(tx, ID("ann"), &print, &err), ERROR_NOT_FOUND, "finished");
+    assert_ok(store_get_speaker(tx, ID("ann"), &speaker, &err));
+    assert_int_equal(speaker.takes, 0);
+    assert_int_equal(speaker.digit_takes, 3);
+    assert_ok(enrol_in(tx, ID("ann"), false, &err));
+    assert_ok(store_get_voiceprint(tx, digits, &print, &err));
+    assert_memory_equal(print.voiceprint.data, "digits", 6);
+    store_voiceprint_free(&print);
+}
+
+JOB_TEST(only_the_latest_fingerprints_are_kept)
+{
+    struct store_fingerprints read;
+    assert_ok(enrol_in(tx, ID("ann"), false, &err));
+    for (uint8_t i = 1; i <= 40; i++)
+        assert_ok(store_add_fingerprint(tx, ID("ann"), (struct bytes){&i, 1}, &err));
+    assert_ok(enrol_in(tx, ID("ann"), true, &err));
+    assert_ok(store_get_fingerprints(tx, ID("ann"), 0, &read, &err));
+    assert_int_equal(read.joined.size, STORE_MAX_FINGERPRINTS);
+    assert_int_equal(*read.joined.data, 40);
+    store_fingerprints_free(&read);
+
+    assert_ok(store_add_fingerprint(tx, ID("ann"), (struct bytes){(uint8_t *)"x", 1}, &err));
+    assert_ok(store_get_fingerprints(tx, ID("ann"), read.latest, &read, &err));
+    assert_int_equal(read.joined.size, 1);
+    assert_int_equal(*read.joined.data, 'x');
+    store_fingerprints_free(&read);
 }
 
 static int64_t expect_adaptation(struct store_tx *tx, size_t size)
@@ -148,7 +213,7 @@ JOB_TEST(an_adaptation_belongs_to_one_voiceprint)
 
 JOB_TEST(tenants_see_only_their_own)
 {
-    const struct speaker_id other = {"other", "bob"};
+    const struct speaker_id other = {"other", "bob", PRINT_PHRASE};
     struct store_speaker page[2];
     size_t count = 0;
     assert_fails(enrol_in(tx, other, false, &err), ERROR_NOT_FOUND, "no tenant");
@@ -230,6 +295,9 @@ int main(void)
         scratch_test(an_enrolment_comes_back_after_a_restart),
         scratch_test(drafts_refuse_a_lost_update),
         scratch_test(old_drafts_expire_and_voiceprints_stay),
+        scratch_test(questions_alone_keep_a_speaker),
+        scratch_test(each_kind_of_voiceprint_stands_alone),
+        scratch_test(only_the_latest_fingerprints_are_kept),
         scratch_test(an_adaptation_belongs_to_one_voiceprint),
         scratch_test(tenants_see_only_their_own),
         scratch_test(bad_names_are_refused),

@@ -114,7 +114,7 @@ def test_tenants_see_only_their_own_speakers(daemon, voices):
 
 def test_every_method_checks_the_token_and_its_role(daemon):
     monitor = {"GetCapacity", "ServerReflectionInfo"}
-    verify = monitor | {"Verify", "StreamVerify", "GetSpeaker"}
+    verify = monitor | {"Begin", "Verify", "StreamVerify", "GetSpeaker"}
     verify |= {"OpenRtpCall", "CreateTicket", "WatchTicket"}
     guarded = set(METHODS) - {"Check", "Watch"}
     enrol = guarded - {"CreateToken", "OpenScratchTenant"}

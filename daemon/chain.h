@@ -1,0 +1,42 @@
+/* One verification over several steps, each of them a call of its own on any transport.
+ *
+ *     phrase ── unsure or replay ──▶ digits ── unsure ──▶ question ─▶ … ─▶ question
+ *        └───── unsure, and no digit voiceprint ───────────▲                  │ passed, and
+ *                                                                             ▼ no voiceprint
+ *                                                                      enrolment take
+ *
+ * It may start at any of the three. It only moves right, except that a step which could not be
+ * judged is asked again, CHAIN_REPEATS times in all. So the number of steps is bounded. */
+#ifndef DAEMON_CHAIN_H
+#define DAEMON_CHAIN_H
+
+#include "daemon/mode.h"
+
+enum { CHAIN_REPEATS = 2 };
+
+/* Issues the first step of an order's verification. ASK_NOTHING leaves the choice to what the
+ * speaker has. No loop may call. */
+bool chain_begin(struct step *out, const struct order *order, enum ask ask,
+                 const struct daemon *daemon, struct store_tx *tx, struct error *err);
+
+/* Uses up a step, and makes the order for its reply. `speaker` may be empty. Any thread may call.
+ */
+bool chain_resume(struct order *out, const struct daemon *daemon, const struct store_grant *grant,
+                  const char *step, const char *speaker, struct error *err);
+
+/* The questions that the chain began on: ERROR_ABORTED if there are others now. Free them whether
+ * or not this succeeds. No loop may call. */
+bool chain_read_questions(struct store_questions *out, struct chain_state *chain,
+                          const struct order *order, struct store_tx *tx, struct error *err);
+
+/* The rest is for a mode's `commit`. Each may put the next step in the result. */
+
+bool chain_ask(struct attempt *attempt, enum ask ask, struct store_tx *tx, struct error *err);
+
+/* Asks for the same kind of reply, if that could help and a repeat is left. */
+bool chain_repeat(struct attempt *attempt, struct store_tx *tx, struct error *err);
+
+/* Goes on from a pass-phrase or digits that were not accepted. */
+bool chain_after_voice(struct attempt *attempt, struct store_tx *tx, struct error *err);
+
+#endif
