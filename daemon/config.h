@@ -18,6 +18,7 @@ struct config {
     enum search decoder;
     double false_accept_rate;
     bool early_verdicts, adapt, remember_attempts;
+    unsigned adapt_hours;
     unsigned no_input_ms, end_silence_ms, max_call_ms, stall_ms;
     bool step_up, single_answer;
     unsigned step_ms, enrolment_days, automatic_enrolment_days;

@@ -1,5 +1,6 @@
 /* Verification of a pass-phrase, or of prompted digits, against the claimed speaker's voiceprint.
  */
+#include "base/clock.h"
 #include "daemon/chain.h"
 #include "daemon/enrolling.h"
 
@@ -25,6 +26,12 @@ static bool check(struct order *order, struct store_tx *tx, struct error *err)
         memcpy(order->text, speaker.text, sizeof order->text);
     return speaker.takes > 0 ||
            FAIL(err, ERROR_NOT_FOUND, "\"%s\" has not finished enrolling", order->speaker);
+}
+
+/* The interval bounds how fast a run of calls can walk a voiceprint towards another voice. */
+static bool may_adapt(const struct config *config, const struct store_speaker *speaker)
+{
+    return clock_unix_ms() - speaker->adapted_ms >= 3600000LL * config->adapt_hours;
 }
 
 static bool start_call(struct attempt *attempt, const struct claim *claim,
@@ -59,6 +66,7 @@ static bool start(struct attempt *attempt, struct audio_format format, struct er
     verifying->revision = stored.revision;
     verifying->enrolled_ms = speaker.enrolled_ms;
     verifying->fingerprint = recent.latest;
+    attempt->order.policy.adapt &= may_adapt(daemon->config, &speaker);
 
     struct claim claim = {stored.voiceprint, stored.adaptation, recent.joined,
                           attempt->order.chain.carried};

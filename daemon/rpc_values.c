@@ -96,7 +96,7 @@ void rpc_write_speaker(Viv__V1__Speaker *out, const struct store_speaker *speake
     out->takes = speaker->takes;
     out->enrolled_at = speaker->enrolled_ms / 1000;
     out->model_id = (char *)speaker->model_id;
-    out->adapted = speaker->adapted;
+    out->adapted = speaker->adapted_ms != 0;
     out->unfinished_takes = speaker->draft_takes;
     out->digit_takes = speaker->digit_takes;
 }

@@ -97,10 +97,10 @@ static bool start_revision(const struct vault *vault, const char *model_id, stru
 {
     int64_t revision = 0;
     return vault_drop(vault, SECRET_ADAPTATION, err) && vault_new_revision(&revision, err) &&
-           db_run(
-               vault->tx->db,
-               "UPDATE prints SET revision = ?3, model_id = ?4 WHERE speaker = ?1 AND print = ?2",
-               ARGS(INT(vault->row), INT(vault->id.print), INT(revision), TEXT(model_id)), err);
+           db_run(vault->tx->db,
+                  "UPDATE prints SET revision = ?3, model_id = ?4, adapted_ms = NULL"
+                  " WHERE speaker = ?1 AND print = ?2",
+                  ARGS(INT(vault->row), INT(vault->id.print), INT(revision), TEXT(model_id)), err);
 }
 
 static bool keep_voiceprint(const struct vault *vault, const char *model_id,
@@ -184,13 +184,20 @@ bool store_put_rebuilt(struct store_tx *tx, struct speaker_id id, int64_t revisi
     return ok;
 }
 
+static bool keep_adaptation(const struct vault *vault, struct bytes adaptation, struct error *err)
+{
+    return vault_put(vault, SECRET_ADAPTATION, adaptation, err) &&
+           db_run(vault->tx->db,
+                  "UPDATE prints SET adapted_ms = ?3 WHERE speaker = ?1 AND print = ?2",
+                  ARGS(INT(vault->row), INT(vault->id.print), INT(clock_unix_ms())), err);
+}
+
 bool store_put_adaptation(struct store_tx *tx, struct speaker_id id, int64_t revision,
                           struct bytes adaptation, struct error *err)
 {
     struct vault vault;
-    const bool ok =
-        vault_open(&vault, tx, id, err) &&
-        (is_stale(&vault, revision) || vault_put(&vault, SECRET_ADAPTATION, adaptation, err));
+    const bool ok = vault_open(&vault, tx, id, err) &&
+                    (is_stale(&vault, revision) || keep_adaptation(&vault, adaptation, err));
     vault_close(&vault);
     return ok;
 }

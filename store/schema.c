@@ -42,6 +42,7 @@ static const char *const migrations[] = {
     " takes INTEGER NOT NULL DEFAULT 0,"
     " enrolled_ms INTEGER,"
     " model_id TEXT,"
+    " adapted_ms INTEGER,"
     " draft_revision INTEGER NOT NULL DEFAULT 0,"
     " draft_takes INTEGER NOT NULL DEFAULT 0,"
     " draft_ms INTEGER,"

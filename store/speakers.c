@@ -14,10 +14,6 @@ static bool describe(const struct vault *vault, struct store_speaker *out, struc
     snprintf(out->text, sizeof out->text, "%.*s", (int)text.size,
              text.data ? (const char *)text.data : "");
     seal_discard(&text);
-    if (!db_run(vault->tx->db, "SELECT 1 FROM secrets WHERE speaker = ?1 AND kind = ?2",
-                ARGS(INT(vault->row), TEXT(vault_label(vault, SECRET_ADAPTATION).kind)), err))
-        return false;
-    out->adapted = db_has_row(vault->tx->db);
     return true;
 }
 

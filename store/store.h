@@ -105,7 +105,7 @@ struct store_speaker {
     char model_id[STORE_NAME_SIZE]; /* empty until enrolled */
     int64_t enrolled_ms;            /* Unix time, or 0 */
     unsigned takes, draft_takes;
-    bool adapted;
+    int64_t adapted_ms; /* likewise, of the latest adaptation */
     unsigned digit_takes, questions;
 };
 

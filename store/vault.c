@@ -32,7 +32,7 @@ bool vault_open(struct vault *out, struct store_tx *tx, struct speaker_id id, st
     if (!db_run(db,
                 "SELECT id, sealed, revision, draft_revision, model_id, enrolled_ms, takes,"
                 " draft_takes, questions, questions_revision,"
-                " (SELECT takes FROM prints WHERE speaker = speakers.id AND print = ?4)"
+                " (SELECT takes FROM prints WHERE speaker = speakers.id AND print = ?4), adapted_ms"
                 " FROM speakers JOIN speaker_keys USING (id)"
                 " LEFT JOIN prints ON speaker = id AND print = ?3"
                 " WHERE tenant = ?1 AND name = ?2",
@@ -57,6 +57,7 @@ bool vault_open(struct vault *out, struct store_tx *tx, struct speaker_id id, st
     out->summary.questions = (unsigned)db_int(db, 8);
     out->questions_revision = db_int(db, 9);
     out->summary.digit_takes = (unsigned)db_int(db, 10);
+    out->summary.adapted_ms = db_int(db, 11);
     return true;
 }
 

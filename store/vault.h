@@ -25,7 +25,7 @@ struct vault {
     int64_t row; /* 0 if there is no such speaker; all that follows is then zero too */
     struct key key;
     int64_t revision, draft_revision, questions_revision;
-    struct store_speaker summary; /* without `text` and `adapted` */
+    struct store_speaker summary; /* without `text` */
 };
 
 /* Close it whether or not this succeeds. */

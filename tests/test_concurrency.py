@@ -4,9 +4,18 @@ import asyncio
 import random
 
 import grpc
+import pytest
 from harness import TIMEOUT, Daemon, pb, verify_stream
 
 CALLS, CONNECTIONS, CHUNK_SECONDS = 500, 4, 0.1
+
+
+@pytest.fixture(scope="module")
+def run():
+    """One loop for all: grpc.aio's poller can block for ever on waking a loop that has closed."""
+    loop = asyncio.new_event_loop()
+    yield loop.run_until_complete
+    loop.close()
 
 
 async def place_calls(daemon, streams, hang_up_after=None):
@@ -45,7 +54,7 @@ def packed_stream(audio):
     return [message.SerializeToString() for message in verify_stream("ada", audio)]
 
 
-def test_simultaneous_calls_get_the_verdicts_that_they_get_alone(tmp_path, voices):
+def test_simultaneous_calls_get_the_verdicts_that_they_get_alone(tmp_path, voices, run):
     with Daemon(tmp_path, adapt=False, stall_ms=60000) as daemon:
         daemon.admin.enrol("ada", voices.takes[:3], text=voices.text)
         audio = [voices.genuine, voices.impostor, voices.wrong, *voices.takes[3:]]
@@ -53,15 +62,15 @@ def test_simultaneous_calls_get_the_verdicts_that_they_get_alone(tmp_path, voice
         assert {outcome.verdict for outcome in alone} >= {pb.ACCEPT, pb.REJECT}
         repeats = CALLS // len(audio)
         streams = [packed_stream(one) for one in audio] * repeats
-        assert asyncio.run(place_calls(daemon, streams)) == alone * repeats
+        assert run(place_calls(daemon, streams)) == alone * repeats
         assert len(daemon.audit("ada")) == 1 + len(audio) + CALLS
 
 
-def test_hang_ups_at_any_moment_leave_nothing_behind(tmp_path, voices):
+def test_hang_ups_at_any_moment_leave_nothing_behind(tmp_path, voices, run):
     with Daemon(tmp_path, stall_ms=60000, batch_ms=1) as daemon:
         daemon.admin.enrol("ada", voices.takes[:3], text=voices.text)
         streams = [packed_stream(voices.genuine)] * 100
-        asyncio.run(place_calls(daemon, streams, hang_up_after=random.Random(1).random))
+        run(place_calls(daemon, streams, hang_up_after=random.Random(1).random))
         daemon.wait_for_channels(0)
         assert len(daemon.audit("ada")) == 1 + len(streams)
         assert daemon.admin.verify("ada", voices.genuine).verdict == pb.ACCEPT

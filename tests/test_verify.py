@@ -100,7 +100,9 @@ def test_adaptation_is_stored_and_can_be_undone(tmp_path, voices):
         first = admin.verify("ada", voices.genuine)
         assert first.adapted
         assert admin.GetSpeaker(speaker="ada").adapted
-        assert admin.verify("ada", voices.genuine).score != first.score
+        second = admin.verify("ada", voices.genuine)
+        assert second.score != first.score
+        assert not second.adapted  # so soon after the first
         assert not admin.ResetAdaptation(speaker="ada").adapted
         assert admin.verify("ada", voices.genuine).score == first.score
 
