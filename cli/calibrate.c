@@ -109,23 +109,30 @@ static bool print_fit(const struct cli *cli, const struct calibration *fit, cons
 bool command_calibrate(struct cli *cli, struct error *err)
 {
     const char *path = NULL;
+    double margin = 0;
     struct trial_options options = {0};
-    struct flag flags[1 + TRIAL_FLAG_COUNT] = {
+    struct flag flags[2 + TRIAL_FLAG_COUNT] = {
         {"out", "FILE", "write the calibration here (required)", .text = &path, .required = true},
+        {"margin", "SCORE", "raise every threshold by this much, for callers unlike these",
+         .number = &margin},
     };
-    trial_flags(flags + 1, &options);
+    trial_flags(flags + 2, &options);
     const struct usage usage = {
         "calibrate SOURCE... --out FILE [OPTION]...",
         "Fits scores and thresholds to a site's own calls, so that the chosen false-accept\n"
         "rate holds there. A SOURCE is a corpus's folder, or a results file from viv eval.\n"
         "Only target and impostor trials count: at least 20 and 200, and better thousands.",
-        "The options after --out apply to corpora, as in viv eval.\n\n"
+        "The options after --margin apply to corpora, as in viv eval. Pass-phrases and\n"
+        "digits each have their own calibration, and answers have none.\n\n"
         "Example: viv calibrate calls/ --out site.calibration",
         flags,
         1,
         SIZE_MAX};
     struct pool pool = {0};
-    bool ok = cli_parse(cli, &usage, err);
+    enum mode mode = MODE_PHRASE;
+    bool ok = cli_parse(cli, &usage, err) && mode_choose(&mode, cli, options.mode, err) &&
+              (mode != MODE_ANSWER || FAIL_USAGE(cli, err, "answers have no calibration")) &&
+              (margin >= 0 || FAIL_USAGE(cli, err, "--margin can't be negative"));
     /* A call cut short by the old calibration would hide the evidence that it had still to give. */
     options.no_early = options.no_early || !cli_names_daemon(cli);
     for (size_t i = 0; ok && i < cli->operands.count; i++) {
@@ -136,10 +143,11 @@ bool command_calibrate(struct cli *cli, struct error *err)
                  : add_results(&pool, source, err);
     }
     struct calibration fit;
-    ok = ok &&
-         calibration_fit(&fit, pool.targets.values, pool.targets.count, pool.impostors.values,
-                         pool.impostors.count, err) &&
-         calibration_save(&fit, path, err) && print_fit(cli, &fit, &pool, err);
+    ok = ok && calibration_fit(&fit, pool.targets.values, pool.targets.count, pool.impostors.values,
+                               pool.impostors.count, err);
+    if (ok)
+        fit.tail_origin += margin / fit.scale;
+    ok = ok && calibration_save(&fit, path, err) && print_fit(cli, &fit, &pool, err);
     free(pool.targets.values);
     free(pool.impostors.values);
     return ok;

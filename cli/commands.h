@@ -4,12 +4,14 @@
 
 #include "cli/cli.h"
 
+bool command_begin(struct cli *cli, struct error *err);
 bool command_calibrate(struct cli *cli, struct error *err);
 bool command_enroll(struct cli *cli, struct error *err);
 bool command_eval(struct cli *cli, struct error *err);
 bool command_explain(struct cli *cli, struct error *err);
 bool command_paper(struct cli *cli, struct error *err);
 bool command_phones(struct cli *cli, struct error *err);
+bool command_questions(struct cli *cli, struct error *err);
 bool command_speakers(struct cli *cli, struct error *err);
 bool command_status(struct cli *cli, struct error *err);
 bool command_verify(struct cli *cli, struct error *err);

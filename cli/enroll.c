@@ -1,4 +1,4 @@
-/* viv enroll: makes a voiceprint from recordings of a pass-phrase. */
+/* viv enroll: makes a voiceprint from recordings of a pass-phrase, or of digits. */
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
@@ -11,20 +11,29 @@ struct options {
     const char *text, *side;
     bool replace;
     struct pronunciations own;
+    struct repeated digits;
 };
 
-static bool read_takes(struct takes *takes, struct cli *cli, const char *side, struct error *err)
+static bool read_takes(struct takes *takes, struct cli *cli, const struct options *options,
+                       struct error *err)
 {
     const size_t count = cli->operands.count - 1;
     if (count < ENROLMENT_MIN_TAKES || count > ENROLMENT_MAX_TAKES)
         return FAIL_USAGE(cli, err, "enrolment takes %d to %d recordings, not %zu",
                           ENROLMENT_MIN_TAKES, ENROLMENT_MAX_TAKES, count);
+    const struct repeated *digits = &options->digits;
+    if (digits->count && digits->count != count)
+        return FAIL_USAGE(cli, err, "give --digits once for each of the %zu recordings", count);
+    if (digits->count && (*options->text || options->own.given.count))
+        return FAIL_USAGE(cli, err, "--text and --pronounce are for a pass-phrase, not --digits");
     struct line line;
-    bool ok = line_plain(&line, cli, side, err);
+    bool ok = line_plain(&line, cli, options->side, err);
     for (size_t i = 0; ok && i < count; i++) {
         struct recording *take = &takes->items[takes->count++];
         ok = line_send_file(&take->payloads, &line, cli->operands.items[1 + i], err) &&
              recording_wrap(take, err);
+        if (digits->count)
+            take->message.text = (char *)digits->items[i];
     }
     return ok;
 }
@@ -32,17 +41,12 @@ static bool read_takes(struct takes *takes, struct cli *cli, const char *side, s
 static bool send_takes(const void **reply, struct client *client, char *speaker,
                        const struct options *options, struct takes *takes, struct error *err)
 {
-    Viv__V1__Pronunciation words[FLAG_MAX_REPEATS], *pointers[FLAG_MAX_REPEATS];
-    for (size_t i = 0; i < options->own.given.count; i++) {
-        viv__v1__pronunciation__init(&words[i]);
-        words[i].word = (char *)options->own.items[i].word;
-        words[i].phones = (char *)options->own.items[i].phones;
-        pointers[i] = &words[i];
-    }
+    struct word_list words;
     Viv__V1__Profile profile = VIV__V1__PROFILE__INIT;
     profile.speaker = speaker;
     profile.text = (char *)options->text;
-    profile.pronunciations = pointers;
+    profile.pronunciations = message_pronunciations(&words, &options->own);
+    profile.mode = message_mode(options->digits.count ? MODE_DIGITS : MODE_PHRASE);
     profile.n_pronunciations = options->own.given.count;
     profile.replace = options->replace;
     const Viv__V1__EnrollRequest request = message_enroll(&profile, takes);
@@ -92,7 +96,7 @@ static bool print_enrolment(struct cli *cli, const Viv__V1__Enrolment *enrolment
             err);
     fputs("enrolled ", stdout);
     output_plain(stdout, enrolment->speaker->id);
-    printf(" from %u takes\n", enrolment->speaker->takes);
+    printf(" from %u takes\n", enrolment->takes);
     return true;
 }
 
@@ -104,13 +108,16 @@ bool command_enroll(struct cli *cli, struct error *err)
          "the pass-phrase, if it is in English; leave it out for any other language",
          .text = &options.text},
         pronunciations_flag(&options.own),
+        {"digits", "DIGITS", "enrol for prompted digits: what each FILE says, once for each",
+         .list = &options.digits},
         {"replace", NULL, "enrol over the speaker's present voiceprint", .on = &options.replace},
         line_side_flag(&options.side),
         {0},
     };
     const struct usage usage = {
         "enroll SPEAKER FILE FILE FILE [FILE [FILE]] [OPTION]...",
-        "Enrols SPEAKER from three to five separate recordings of one pass-phrase.\n"
+        "Enrols SPEAKER from three to five separate recordings of one pass-phrase, or of\n"
+        "strings that hold all ten digits between them, and better each.\n"
         "If a take is refused, it says which and why, and nothing is stored.",
         "Exits with 0 if enrolled, 1 if a take is wrong or a copy, 2 if one is too poor,\n"
         "and 64 or more for errors.\n\n"
@@ -123,7 +130,7 @@ bool command_enroll(struct cli *cli, struct error *err)
     const void *reply = NULL;
     const bool ok = cli_parse_client(cli, &usage, err) &&
                     pronunciations_split(&options.own, cli, err) &&
-                    read_takes(&takes, cli, options.side, err) && client_open(&client, cli, err) &&
+                    read_takes(&takes, cli, &options, err) && client_open(&client, cli, err) &&
                     send_takes(&reply, client, cli->operands.items[0], &options, &takes, err) &&
                     print_enrolment(cli, reply, err);
     client_free(client);

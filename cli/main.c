@@ -15,7 +15,9 @@ static const struct command {
     bool (*run)(struct cli *cli, struct error *err);
     const char *summary;
 } commands[] = {
-    {"enroll", command_enroll, "enrol a speaker from recordings of a pass-phrase"},
+    {"enroll", command_enroll, "enrol a speaker from recordings of a pass-phrase or digits"},
+    {"questions", command_questions, "set a speaker's questions and secret answers"},
+    {"begin", command_begin, "start a verification, and show what to ask"},
     {"verify", command_verify, "check a recording against a speaker's voiceprint"},
     {"speakers", command_speakers, "list, show or delete speakers, or undo adaptation"},
     {"status", command_status, "show the daemon's load and settings"},

@@ -62,6 +62,26 @@ void takes_free(struct takes *takes)
         recording_free(&takes->items[i]);
 }
 
+Viv__V1__Pronunciation **message_pronunciations(struct word_list *list,
+                                                const struct pronunciations *own)
+{
+    for (size_t i = 0; i < own->given.count; i++) {
+        Viv__V1__Pronunciation *word = list->pointers[i] = &list->items[i];
+        viv__v1__pronunciation__init(word);
+        word->word = (char *)own->items[i].word;
+        word->phones = (char *)own->items[i].phones;
+    }
+    return list->pointers;
+}
+
+struct flag false_accept_flag(const char **rate)
+{
+    return (struct flag){
+        "false-accept", "RATE",
+        "be stricter than the daemon: a level (low, medium, high, highest) or a rate such as 0.1%",
+        .text = rate};
+}
+
 Viv__V1__Mode message_mode(enum mode mode)
 {
     return (Viv__V1__Mode)(mode + WIRE_OFFSET);
@@ -103,12 +123,31 @@ json_t *outcome_json(const struct outcome *outcome)
                      "speech_ms", outcome->speech_ms, "audio_ms", outcome->audio_ms);
 }
 
+json_t *step_json(const Viv__V1__Step *step)
+{
+    return json_pack("{s:s, s:s, s:s, s:I, s:b}", "ask",
+                     mode_name((enum mode)(step->ask - WIRE_OFFSET)), "prompt", step->prompt,
+                     "step", step->id, "expires_in_ms", (json_int_t)step->expires_in_ms,
+                     "enrolling", step->enrolling);
+}
+
+json_t *automatic_take_json(const Viv__V1__AutomaticTake *take)
+{
+    return json_pack("{s:s, s:i, s:b}", "take",
+                     reason_name((enum reason)(take->reason - WIRE_OFFSET)), "takes_needed",
+                     take->takes_needed, "enrolled", take->enrolled);
+}
+
 json_t *speaker_json(const Viv__V1__Speaker *speaker)
 {
     char enrolled[CLOCK_TEXT_SIZE];
     clock_format(enrolled, 1000 * speaker->enrolled_at);
-    return json_pack("{s:s, s:s, s:i, s:s?, s:s, s:b, s:i}", "id", speaker->id, "text",
+    json_t *questions = speaker->n_questions ? json_array() : NULL;
+    for (size_t i = 0; i < speaker->n_questions; i++)
+        json_array_append_new(questions, json_string(speaker->questions[i]));
+    return json_pack("{s:s, s:s, s:i, s:s?, s:s, s:b, s:i, s:i, s:o*}", "id", speaker->id, "text",
                      speaker->text, "takes", speaker->takes, "enrolled_at",
                      speaker->takes ? enrolled : NULL, "model_id", speaker->model_id, "adapted",
-                     speaker->adapted, "unfinished_takes", speaker->unfinished_takes);
+                     speaker->adapted, "unfinished_takes", speaker->unfinished_takes, "digit_takes",
+                     speaker->digit_takes, "questions", questions);
 }

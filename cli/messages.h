@@ -5,6 +5,7 @@
 #include "call/enrolment.h"
 #include "cli/line.h"
 #include "cli/mode.h"
+#include "cli/phrase.h"
 #include "proto/viv/v1/viv.pb-c.h"
 
 #include <jansson.h>
@@ -34,6 +35,17 @@ struct takes {
 Viv__V1__EnrollRequest message_enroll(Viv__V1__Profile *profile, struct takes *takes);
 void takes_free(struct takes *takes);
 
+struct word_list {
+    Viv__V1__Pronunciation items[FLAG_MAX_REPEATS], *pointers[FLAG_MAX_REPEATS];
+};
+
+/* The result points into both arguments. */
+Viv__V1__Pronunciation **message_pronunciations(struct word_list *list,
+                                                const struct pronunciations *own);
+
+/* The --false-accept option of a request. */
+struct flag false_accept_flag(const char **rate);
+
 Viv__V1__Mode message_mode(enum mode mode);
 
 /* A verdict that this program doesn't know, or no message at all, is inconclusive. */
@@ -42,6 +54,8 @@ struct outcome message_outcome(const Viv__V1__Outcome *message);
 int verdict_exit_code(enum verdict verdict);
 
 json_t *outcome_json(const struct outcome *outcome);
+json_t *step_json(const Viv__V1__Step *step);
+json_t *automatic_take_json(const Viv__V1__AutomaticTake *take);
 json_t *speaker_json(const Viv__V1__Speaker *speaker);
 
 #endif

@@ -83,7 +83,7 @@ bool command_speakers(struct cli *cli, struct error *err)
         "Actions:\n"
         "  list                     list them all (the default)\n"
         "  show SPEAKER             show one\n"
-        "  delete SPEAKER           erase the profile, voiceprint and enrolment audio\n"
+        "  delete SPEAKER           erase everything that is kept of them\n"
         "  undo-adaptation SPEAKER  return the voiceprint to what was enrolled",
         "Example: viv --state /var/lib/vivd speakers show 1042",
         NULL,

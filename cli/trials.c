@@ -77,6 +77,8 @@ static bool check_options(struct trials *out, struct cli *cli, struct error *err
         (options->false_accept && !policy_parse_rate(&(double){0}, options->false_accept, err)) ||
         !choose_lines(out, cli, err))
         return false;
+    if (out->mode == MODE_ANSWER && (options->calibration || options->false_accept))
+        return FAIL(err, ERROR_INVALID, "--calibration and --false-accept don't apply to answers");
     if (cli_names_daemon(cli) && (options->models || options->calibration || options->dictionary ||
                                   options->no_early || out->trial_line.loss > 0))
         return FAIL(err, ERROR_INVALID,

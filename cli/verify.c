@@ -4,30 +4,46 @@
 #include "cli/messages.h"
 #include "cli/output.h"
 
-static bool print_outcome(const struct cli *cli, const struct outcome *outcome, struct error *err)
+static bool print_json(const Viv__V1__Outcome *reply, const struct outcome *outcome,
+                       struct error *err)
 {
+    json_t *fields = outcome_json(outcome);
+    if (reply->next)
+        json_object_set_new(fields, "next", step_json(reply->next));
+    if (reply->automatic_take)
+        json_object_set_new(fields, "automatic_take", automatic_take_json(reply->automatic_take));
+    return output_json(fields, err);
+}
+
+static bool print_outcome(struct cli *cli, const Viv__V1__Outcome *reply, struct error *err)
+{
+    const struct outcome outcome = message_outcome(reply);
+    cli->exit_code = verdict_exit_code(outcome.verdict);
     if (cli->json)
-        return output_json(outcome_json(outcome), err);
-    printf("%s: %s (", verdict_name(outcome->verdict), reason_name(outcome->reason));
-    if (outcome->scored)
-        printf("score %.2f, ", outcome->score);
-    printf("%.1f s of speech)\n", outcome->speech_ms / 1000.0);
-    return true;
+        return print_json(reply, &outcome, err);
+    printf("%s: %s (", verdict_name(outcome.verdict), reason_name(outcome.reason));
+    if (outcome.scored)
+        printf("score %.2f, ", outcome.score);
+    printf("%.1f s of speech)\n", outcome.speech_ms / 1000.0);
+    return (!reply->automatic_take ||
+            output_fields(automatic_take_json(reply->automatic_take), false, err)) &&
+           (!reply->next || output_fields(step_json(reply->next), false, err));
 }
 
 bool command_verify(struct cli *cli, struct error *err)
 {
-    const char *side = NULL, *false_accept = NULL;
+    const char *side = NULL, *false_accept = NULL, *step = "";
     const struct flag flags[] = {
-        {"false-accept", "RATE",
-         "be stricter than the daemon: a level (low, medium, high, highest) or a rate such as 0.1%",
-         .text = &false_accept},
+        {"step", "ID", "FILE replies to this step, from viv begin or the last viv verify",
+         .text = &step},
+        false_accept_flag(&false_accept),
         line_side_flag(&side),
         {0},
     };
     const struct usage usage = {
         "verify SPEAKER FILE [OPTION]...",
-        "Asks the daemon whether FILE is SPEAKER saying their pass-phrase. FILE is in any\n"
+        "Asks the daemon whether FILE is SPEAKER saying their pass-phrase, or what a step\n"
+        "asked for. If there is more to ask, the next step is printed. FILE is in any\n"
         "usual audio format, or a switch's .ulaw, .alaw, .sln, .sln16 or .gsm.",
         "Exits with 0 for accept, 1 for reject, 2 for inconclusive, 64 or more for errors.\n\n"
         "Example: viv --state /var/lib/vivd verify 1042 call.wav",
@@ -42,15 +58,12 @@ bool command_verify(struct cli *cli, struct error *err)
               recording_wrap(&recording, err) && client_open(&client, cli, err);
     const void *reply = NULL;
     if (ok) {
-        const Viv__V1__VerifyRequest request =
+        Viv__V1__VerifyRequest request =
             message_verify(cli->operands.items[0], &recording, false_accept);
+        request.step = (char *)step;
         ok = client_call(&reply, client, "Verifier/Verify", &request.base,
-                         &viv__v1__outcome__descriptor, err);
-    }
-    if (ok) {
-        const struct outcome outcome = message_outcome(reply);
-        cli->exit_code = verdict_exit_code(outcome.verdict);
-        ok = print_outcome(cli, &outcome, err);
+                         &viv__v1__outcome__descriptor, err) &&
+             print_outcome(cli, reply, err);
     }
     client_free(client);
     recording_free(&recording);
