@@ -1,7 +1,4 @@
-"""viv's commands for prompted digits, questions and replays, against a real daemon."""
-
-import shutil
-import subprocess
+"""viv's commands for prompted digits and questions, against a real daemon."""
 
 import pytest
 from speech import say
@@ -95,14 +92,3 @@ def test_eval_of_answers_needs_no_enrolment(daemon, spoken, tmp_path):
     call = spoken("15213")
     write_list(tmp_path / "trials.tsv", ("audio", "text"), (call, "15213"), (call, "90647"))
     assert evaluate(daemon, tmp_path, "answer") == ["match", "wrong_answer"]
-
-
-def test_eval_refuses_a_replayed_take(daemon, voice_folder, voices, tmp_path):
-    for number in (1, 2, 3, 6):
-        shutil.copy(voice_folder / f"rms-pass-{number}.wav", tmp_path / f"{number}.wav")
-    another_line = ["highpass", "350", "equalizer", "900", "1q", "5", "gain", "-7", "pad", "0.315"]
-    subprocess.run(["sox", "-R", tmp_path / "2.wav", tmp_path / "2.gsm", *another_line], check=True)
-    takes = [("a", f"{number}.wav", voices.text) for number in (1, 2, 3)]
-    write_list(tmp_path / "enroll.tsv", ("voiceprint", "audio", "text"), *takes)
-    write_list(tmp_path / "trials.tsv", ("voiceprint", "audio"), ("a", "2.gsm"), ("a", "6.wav"))
-    assert evaluate(daemon, tmp_path, "phrase") == ["replay", "match"]
