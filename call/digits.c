@@ -74,11 +74,8 @@ bool call_digit_take(struct call **out, const struct models *models, const struc
 struct reply {
     struct verification v;
     struct prompt prompt;
-    float words; /* 0 if the voice was too far off for them to matter */
+    struct reply_evidence evidence;
 };
-
-/* Below the threshold by this much evidence, a voice fails whatever it said. */
-static const float hopeless_voice = 2;
 
 /* Words that fail by less than this may only be a poor line, and leave the score as it is. */
 static const float misheard = 10;
@@ -87,14 +84,11 @@ static bool weigh(struct evidence *out, struct verification *v, struct utterance
                   struct error *err)
 {
     struct reply *reply = (struct reply *)v;
-    float who;
-    reply->words = 0;
-    if (!prompt_voice(&who, &v->phrase, utterance, err) ||
-        (who >= v->phrase.threshold - hopeless_voice &&
-         !prompt_words(&reply->words, &reply->prompt, &v->phrase, err)))
+    if (!prompt_judge(&reply->evidence, &reply->prompt, &v->phrase, utterance, err))
         return false;
+    const float who = reply->evidence.voice;
     *out = (struct evidence){.who = who,
-                             .what = who + fminf(0, reply->words + misheard),
+                             .what = who + fminf(0, reply->evidence.words + misheard),
                              .frames = v->phrase.alignment.spoken};
     return true;
 }
@@ -106,7 +100,7 @@ static bool judge(struct outcome *out, void *state, struct utterance utterance, 
     if (!verification_judge(out, state, utterance, err))
         return false;
     const bool passing = out->verdict == VERDICT_ACCEPT || out->reason == REASON_UNSURE;
-    if (passing && !(reply->words > 0)) {
+    if (passing && !(reply->evidence.words > 0)) {
         out->verdict = VERDICT_REJECT;
         out->reason = REASON_WRONG_PHRASE;
     }

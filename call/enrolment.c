@@ -112,13 +112,13 @@ static bool against_other_digits(float *out, const struct models *models, const 
         return true;
     struct voiceprint print;
     struct prompt prompt = {0};
-    struct phrase phrase = {.models = models, .print = &print};
-    float voice = 0, words = 0;
+    struct phrase phrase = {
+        .models = models, .print = &print, .search = SEARCH_VITERBI, .threshold = digit_agreement};
+    struct reply_evidence evidence = {0};
     const bool ok = digits_enrol(&print, models, digits, others, heard->count - 1, err) &&
                     prompt_start(&prompt, &print, heard->digits[take], err) &&
-                    prompt_voice(&voice, &phrase, heard->takes[take], err) &&
-                    prompt_words(&words, &prompt, &phrase, err);
-    *out = agreement + fminf(voice - digit_agreement, words - word_agreement);
+                    prompt_judge(&evidence, &prompt, &phrase, heard->takes[take], err);
+    *out = agreement + fminf(evidence.voice - digit_agreement, evidence.words - word_agreement);
     phrase_free(&phrase);
     prompt_free(&prompt);
     voiceprint_free(&print);

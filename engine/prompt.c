@@ -12,6 +12,10 @@
 static const float gain_weight = 4.5F, cosine_weight = 8, likeness_weight = 8, voice_offset = -6;
 static const float rival_weight = 0.2F, words_offset = 8;
 
+/* A reply this far above both thresholds on the tracked path needs no wider search, and no voice
+ * network: a typical cosine stands in. One this far below needs no check of its words. */
+static const float clear_voice = 2.5F, clear_words = 4, cosine_if_sure = 0.55F, hopeless_voice = 2;
+
 /* Nats. A frame's gain is softly bounded, so that one odd word can't outweigh the others. */
 static const float most_gain = 3;
 
@@ -42,12 +46,15 @@ bool prompt_start(struct prompt *out, struct voiceprint *print, const char *digi
     }
     links[length++] = out->all.links[out->all.length - 1];
     print->chain.length = length;
-    return true;
+    char phones[DIGITS_PHONES_SIZE];
+    digits_phones(phones, out->digits);
+    return script_of_phones(&out->script, phones, err);
 }
 
 void prompt_free(struct prompt *prompt)
 {
     free(prompt->all.links);
+    script_free(prompt->script);
 }
 
 static float bounded_gain(struct decoding *decoding)
@@ -59,26 +66,30 @@ static float bounded_gain(struct decoding *decoding)
     return sum / (float)decoding->grid.frames;
 }
 
-bool prompt_voice(float *out, struct phrase *phrase, struct utterance utterance, struct error *err)
+/* The evidence of who spoke, but for the network's part. `tracked` is a path, or NULL. */
+static bool align(float *out, struct phrase *phrase, struct utterance utterance,
+                  struct decoding *tracked, struct error *err)
 {
-    const struct models *models = phrase->models;
     struct alignment *alignment = &phrase->alignment;
     struct decoding *decoding = &alignment->decoding;
-    struct embedding embedding;
+    const enum search search = phrase->search == SEARCH_VITERBI ? SEARCH_VITERBI : SEARCH_BEAM;
     alignment_free(alignment);
-    if (!models->network)
-        return FAIL(err, ERROR_PRECONDITION, "digits need a model set with a voice network");
-    /* The words were enrolled beside other neighbours, so changes are too faint to track. */
-    if (!alignment_run(alignment, models->phones, phrase->print, utterance,
-                       phrase->search == SEARCH_VITERBI ? SEARCH_VITERBI : SEARCH_BEAM, NULL,
-                       err) ||
-        !network_embed(&embedding, models->network, utterance.frames, utterance.loud, err))
+    if (!alignment_run(alignment, phrase->models->phones, phrase->print, utterance, search, tracked,
+                       err))
         return false;
     const struct match match = match_path(decoding, decoding->ends, decoding->length, false);
-    *out = gain_weight * bounded_gain(decoding) + likeness_weight * match.likeness +
-           cosine_weight * embedding_dot(&embedding, &phrase->print->voice.embedding) +
-           voice_offset;
+    *out = gain_weight * bounded_gain(decoding) + likeness_weight * match.likeness + voice_offset;
     phrase->gaussians += alignment->gaussians + decoding->gaussians;
+    return true;
+}
+
+static bool add_network(float *voice, const struct phrase *phrase, struct utterance utterance,
+                        struct error *err)
+{
+    struct embedding embedding;
+    if (!network_embed(&embedding, phrase->models->network, utterance.frames, utterance.loud, err))
+        return false;
+    *voice += cosine_weight * embedding_dot(&embedding, &phrase->print->voice.embedding);
     return true;
 }
 
@@ -149,20 +160,47 @@ static bool least_lead(float *out, const struct prompt *prompt, struct decoding 
 }
 
 /* The phone network notices words that were added or left out, but falters on accents, which the
- * speaker's own words don't. */
-bool prompt_words(float *out, const struct prompt *prompt, struct phrase *phrase, struct error *err)
+ * speaker's own words don't. `*heard` is the network's evidence, or NAN until it has been asked. */
+static bool weigh_words(float *out, float *heard, const struct prompt *prompt,
+                        struct phrase *phrase, struct error *err)
 {
     struct decoding *decoding = &phrase->alignment.decoding;
-    char phones[DIGITS_PHONES_SIZE];
-    struct script *script = NULL;
-    struct wording wording;
+    struct wording wording = {.evidence = *heard};
     float lead;
-    digits_phones(phones, prompt->digits);
-    const bool ok = script_of_phones(&script, phones, err) &&
-                    wording_judge(&wording, phrase->models, script, decoding->utterance, err) &&
-                    least_lead(&lead, prompt, decoding, err);
-    if (ok)
-        *out = wording.evidence + rival_weight * lead + words_offset;
-    script_free(script);
-    return ok;
+    if ((isnan(*heard) &&
+         !wording_judge(&wording, phrase->models, prompt->script, decoding->utterance, err)) ||
+        !least_lead(&lead, prompt, decoding, err))
+        return false;
+    *heard = wording.evidence;
+    *out = wording.evidence + rival_weight * lead + words_offset;
+    return true;
+}
+
+bool prompt_judge(struct reply_evidence *out, const struct prompt *prompt, struct phrase *phrase,
+                  struct utterance utterance, struct error *err)
+{
+    float heard = NAN, voice;
+    if (!phrase->models->network)
+        return FAIL(err, ERROR_PRECONDITION, "digits need a model set with a voice network");
+    if (phrase->search == SEARCH_SEQUENTIAL) {
+        if (!tracker_follow(&phrase->tracker, phrase->models->phones, phrase->print, utterance,
+                            true, err))
+            return false;
+        tracker_widen(&phrase->tracker);
+        phrase->gaussians += phrase->tracker.decoding.gaussians;
+        phrase->tracker.decoding.gaussians = 0;
+        if (!align(&voice, phrase, utterance, tracker_path(&phrase->tracker), err))
+            return false;
+        *out = (struct reply_evidence){.voice = voice + cosine_weight * cosine_if_sure};
+        if (out->voice >= phrase->threshold + clear_voice &&
+            !weigh_words(&out->words, &heard, prompt, phrase, err))
+            return false;
+        if (out->words >= clear_words)
+            return true;
+    }
+    *out = (struct reply_evidence){0};
+    return align(&out->voice, phrase, utterance, NULL, err) &&
+           add_network(&out->voice, phrase, utterance, err) &&
+           (out->voice < phrase->threshold - hopeless_voice ||
+            weigh_words(&out->words, &heard, prompt, phrase, err));
 }

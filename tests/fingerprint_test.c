@@ -31,6 +31,7 @@ static void perform(struct probe *out, struct performance how)
                 sizes[h] += (aims[h] - sizes[h]) / 60;
                 value += sizes[h] * sinf((float)(h + 1) * phase);
             }
+            value *= powf(sinf((float)M_PI * (float)(at % 3200) / 2400), 2);
         }
         audio.data[n] =
             (int16_t)(how.gain * (value + how.echo * last) + (float)(test_random(&line) % 41) - 20);
@@ -70,7 +71,8 @@ static void a_recording_is_found_at_any_delay_and_a_repeat_is_not(void **state)
         }
         for (uint32_t seed = 1; seed <= 8; seed++) {
             const struct performance again = {seed, lengths[i], 1020UL * seed, 0.5F, -0.6F};
-            assert_int_equal(replays(again, known), seed <= 3);
+            if (replays(again, known) != (seed <= 3))
+                fail_msg("performance %u of %zu samples", seed, lengths[i]);
         }
     }
 }
