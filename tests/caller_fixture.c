@@ -16,7 +16,8 @@ static size_t kept_count, loaded_count;
 
 static void *keep(void *memory)
 {
-    assert_true(memory && kept_count < COUNT(kept));
+    if (!memory || kept_count == COUNT(kept))
+        abort();
     return kept[kept_count++] = memory;
 }
 
