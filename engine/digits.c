@@ -13,7 +13,7 @@
 /* A prompt has one short saying of each word, and a soft one drowns in noise that a phrase would
  * ride out. So the last takes are learnt with noise this far below their vowels. */
 enum { CLEAN_TAKES = 3, NOISY_TAKES = MAX_TAKES - CLEAN_TAKES };
-static const float noise_db = 15;
+static const float noise_db = 10;
 
 static const char in_order[] = "0123456789";
 
