@@ -37,6 +37,7 @@ static const struct setting settings[] = {
     {FIELD(log_level), .kind = KIND_LEVEL},
     {FIELD(model_set), .kind = KIND_PATH},
     {FIELD(calibration), .kind = KIND_PATH},
+    {FIELD(digit_calibration), .kind = KIND_PATH},
     {FIELD(dictionary), .kind = KIND_PATH},
     {FIELD(decoder), .kind = KIND_SEARCH},
     {FIELD(false_accept_rate), .kind = KIND_RATE},

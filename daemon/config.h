@@ -14,7 +14,8 @@ struct config {
     union address listen;
     enum log_level log_level;
 
-    char model_set[PATH_MAX], calibration[PATH_MAX], dictionary[PATH_MAX];
+    char model_set[PATH_MAX], dictionary[PATH_MAX];
+    char calibration[PATH_MAX], digit_calibration[PATH_MAX];
     enum search decoder;
     double false_accept_rate;
     bool early_verdicts, adapt, remember_attempts;

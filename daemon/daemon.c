@@ -34,8 +34,10 @@ static bool load_policy(struct daemon *daemon, struct error *err)
         policy->end_silence_ms = config->end_silence_ms;
     if (config->max_call_ms)
         policy->max_call_ms = config->max_call_ms;
-    return !*config->calibration ||
-           calibration_load(&policy->calibration, config->calibration, err);
+    return (!*config->calibration ||
+            calibration_load(&policy->calibration, config->calibration, err)) &&
+           (!*config->digit_calibration ||
+            calibration_load(&policy->digit_calibration, config->digit_calibration, err));
 }
 
 static bool start_threads(struct daemon *daemon, struct error *err)

@@ -60,6 +60,15 @@ def test_a_prompt_expires(tmp_path):
             daemon.admin.reply(step, say(step.prompt))
 
 
+def test_digits_have_their_own_calibration(tmp_path):
+    calibration = tmp_path / "calibration"
+    calibration.write_text("scale = 1\noffset = 0\ntail_origin = 1000\ntail_slope = 1\n")
+    with Daemon(tmp_path, digit_calibration=calibration) as daemon:
+        enrol_digits(daemon.admin, "ada")
+        step = daemon.admin.Begin(speaker="ada")
+        assert daemon.admin.reply(step, say(step.prompt)).verdict == pb.REJECT
+
+
 def test_enrolment_goes_on_until_all_ten_digits_are_covered(daemon):
     admin, partial = daemon.admin, ["139045", "753104", "324105"]
     with fails("FAILED_PRECONDITION", "all ten digits"):
