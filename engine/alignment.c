@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-enum { SLACK = 1 }; /* frames that an end may move once the normaliser is final */
+/* Frames that an end may move once the normaliser is final. */
+enum { SLACK = 1, WIDE_SLACK = 15 };
 
 static bool segment(struct alignment *out, const struct phone_set *set,
                     const struct voiceprint *print, struct utterance utterance, enum search search,
@@ -48,7 +49,7 @@ static size_t list_loud(struct alignment *out, struct utterance utterance, size_
 }
 
 /* The segmentation has already found the changes, so they only need settling. */
-static void inherit_path(struct alignment *out, const struct decoding *segmented)
+static void inherit_path(struct alignment *out, const struct decoding *segmented, size_t slack)
 {
     struct decoding *decoding = &out->decoding;
     for (size_t i = 0, n = 0; i < decoding->length; i++) {
@@ -56,7 +57,7 @@ static void inherit_path(struct alignment *out, const struct decoding *segmented
             n++;
         decoding->ends[i] = (uint16_t)n;
     }
-    viterbi_near(decoding->ends, &decoding->grid, SLACK);
+    viterbi_near(decoding->ends, &decoding->grid, slack);
 }
 
 bool alignment_run(struct alignment *out, const struct phone_set *set,
@@ -85,7 +86,7 @@ bool alignment_run(struct alignment *out, const struct phone_set *set,
     if (!decoding_start(decoding, count, err))
         return false;
     if (segmented && out->spoken >= states)
-        inherit_path(out, segmented);
+        inherit_path(out, segmented, search == SEARCH_SEQUENTIAL ? SLACK : WIDE_SLACK);
     else
         decoding_search(decoding, search);
     return true;

@@ -15,7 +15,7 @@ const struct features *decoding_features(struct decoding *d, size_t t)
 {
     if (d->current != t) {
         d->current = t;
-        d->silence = NAN;
+        d->silence = d->plain = NAN;
         features_compute(&d->x, d->set->kind, d->utterance.frames, d->order ? d->order[t] : t);
         normaliser_apply(&d->normaliser, &d->x);
     }
@@ -70,6 +70,33 @@ static float resemblance(const struct decoding *d, const struct link *link)
     return (terms[0] + terms[1]) + (terms[2] + terms[3]);
 }
 
+/* A twentieth of a mixture's cost, and sharp enough to follow the speaker who enrolled. */
+static float rough_emission(struct decoding *d, size_t t, const struct link *link)
+{
+    const struct features *x = decoding_features(d, t);
+    if (isnan(d->plain)) {
+        float squares[4] = {0};
+        for (size_t k = 0; k < MAX_FEATURES; k += COUNT(squares))
+            for (size_t lane = 0; lane < COUNT(squares); lane++)
+                squares[lane] += x->at[k + lane] * x->at[k + lane];
+        d->plain = -0.5F * (squares[0] + squares[1] + squares[2] + squares[3] +
+                            MAX_FEATURES * logf(2 * (float)M_PI));
+    }
+    d->gaussians++;
+    return d->plain + 2 * resemblance(d, link) + 1;
+}
+
+static float emission(struct decoding *d, size_t t, size_t link)
+{
+    if (d->rough)
+        return rough_emission(d, t, &d->links[link]);
+    struct fit fit;
+    decoding_fit(&fit, d, t, link);
+    if (d->gains)
+        d->gains[t * d->length + link] = fit.gain;
+    return fit.background + fit.gain + (d->shifts ? resemblance(d, &d->links[link]) : 0);
+}
+
 static struct cell evaluate(void *context, size_t t, size_t link)
 {
     struct decoding *d = context;
@@ -79,11 +106,7 @@ static struct cell evaluate(void *context, size_t t, size_t link)
         return grid_cell(may_pause ? 0 : -quiet_cost, true);
     if (at->state == SILENCE)
         return grid_cell(silence(d, t), true);
-    struct fit fit;
-    decoding_fit(&fit, d, t, link);
-    const float own = fit.background + fit.gain + (d->shifts ? resemblance(d, at) : 0);
-    if (d->gains)
-        d->gains[t * d->length + link] = fit.gain;
+    const float own = emission(d, t, link);
     return may_pause && silence(d, t) > own ? grid_cell(d->silence, true) : grid_cell(own, false);
 }
 

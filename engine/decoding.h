@@ -15,15 +15,16 @@ struct decoding {
     struct utterance utterance;
     const uint16_t *order; /* which frames to decode, with no pauses; NULL for all, with pauses */
     struct normaliser normaliser;
+    bool rough; /* emit from each link's one enrolled sound, and leave the mixtures out */
 
     struct grid grid;
     uint16_t *ends;
     struct timing *timings;
     float *gains;     /* beside each evaluated cell, given both `order` and `shifts` */
     size_t gaussians; /* evaluated so far */
-    size_t current;   /* the frame that `x` and `silence` belong to */
+    size_t current;   /* the frame that the next three belong to */
     struct features x;
-    float silence;
+    float silence, plain; /* under the silence state and a unit Gaussian; NAN until needed */
 };
 
 /* A whole chain against a whole utterance. Set its normaliser, and then start it. */

@@ -12,11 +12,17 @@ bool grid_extend(struct grid *grid, size_t frames, struct error *err)
         grid->cells = cells;
         grid->capacity = capacity;
     }
-    struct cell *cell = grid->cells + grid->frames * grid->states;
-    for (const struct cell *end = grid->cells + frames * grid->states; cell < end; cell++)
-        *cell = (struct cell){.score = GRID_BLANK};
+    const size_t first_new = grid->frames;
     grid->frames = frames;
+    grid_clear(grid, first_new);
     return true;
+}
+
+void grid_clear(struct grid *grid, size_t first_frame)
+{
+    const struct cell *end = grid->cells + grid->frames * grid->states;
+    for (struct cell *cell = grid->cells + first_frame * grid->states; cell < end; cell++)
+        *cell = (struct cell){.score = GRID_BLANK};
 }
 
 void grid_free(struct grid *grid)

@@ -34,6 +34,7 @@ struct grid {
 
 /* Set `states`, `evaluate` and `context`, and then add frames with this. */
 bool grid_extend(struct grid *grid, size_t frames, struct error *err);
+void grid_clear(struct grid *grid, size_t first_frame);
 void grid_free(struct grid *grid);
 
 static inline struct cell grid_cell(float nats, bool paused)

@@ -12,27 +12,38 @@
 static const float clear_without_network = 3;
 static const float lost_without_network = 6;
 static const float clear_without_widening = 1;
-static const float hopeless_voice = 8;
-static const float hopeless_words = 22;
+static const float hopeless_voice = 7;
+static const float hopeless_words = 11;
 static const float adapt_margin = 4;
 
 static const float most_omitted = 0.4F;
 
+static const float narrow_beam = 50, wide_beam = 250; /* nats */
+
 /* What stands in for the network's cosine when the Gaussians need no second opinion. */
 static const float cosine_if_sure = 0.55F, cosine_if_hopeless = 0.25F;
 
-/* The weights are from logistic regression on the development corpora. A phrase with no text gives
- * other speakers more gain, since its shifts also learn the sounds that its spelling missed. */
-static struct evidence weigh(const struct voiceprint *print, struct match match, float cosine)
+/* The weights here are from logistic regression on the development corpora. Above zero, the words
+ * are right. */
+static float weigh_words(struct match match)
 {
     const float words =
-        3.1F * match.gain + 20 * match.likeness - 20 * match.skipped - 5 * match.mistimed;
+        2.8F * match.gain + 28 * match.likeness - 27 * match.skipped - 7 * match.mistimed - 8.3F;
     /* However well the rest matches, it is no evidence for the whole phrase. */
-    const float most = match.omitted > most_omitted ? 0 : INFINITY;
-    return (struct evidence){
-        .who = 4.5F * match.gain + 15 * cosine - 8.2F - 2.8F * print->voice.textless,
-        .what = fminf(3 + (words - 6.7F) * fminf(print->voice.frames, 300) / 90, most),
-        .frames = match.frames};
+    return match.omitted > most_omitted ? fminf(words, -1) : words;
+}
+
+/* A phrase with no text gives other speakers more gain, since its shifts also learn the sounds that
+ * its spelling missed. A lax threshold never excuses wrong words. And since the right caller fluffs
+ * the phrase about once in a hundred calls, they are only so much evidence against. */
+static struct evidence weigh(const struct phrase *phrase, struct match match, float cosine)
+{
+    const float handicap = 3.8F * phrase->print->voice.textless;
+    const float words = 3 * weigh_words(match), fluffed = -3.5F - handicap;
+    return (struct evidence){.who = 4.5F * match.gain + 15 * cosine - 7.2F - handicap,
+                             .what = fminf(phrase->threshold, 3) +
+                                     fmaxf(words, fluffed + 0.06F * (words - fluffed)),
+                             .frames = match.frames};
 }
 
 static bool measure_cosine(float *cosine, const struct phrase *phrase, struct utterance utterance,
@@ -68,10 +79,10 @@ bool phrase_follow(struct phrase *phrase, struct utterance utterance, struct err
                           err);
 }
 
-static bool is_hopeless(const struct phrase *phrase, struct evidence so_far)
+static bool is_hopeless(const struct phrase *phrase, struct match match, float cosine)
 {
-    return so_far.who < phrase->threshold - hopeless_voice ||
-           so_far.what < phrase->threshold - hopeless_words;
+    return weigh(phrase, match, cosine).who < phrase->threshold - hopeless_voice ||
+           weigh_words(match) < -hopeless_words;
 }
 
 bool phrase_glance(bool *hopeless, struct evidence *out, struct phrase *phrase,
@@ -97,13 +108,12 @@ bool phrase_glance(bool *hopeless, struct evidence *out, struct phrase *phrase,
     match = match_path(decoding, ends, last + 1, true);
     float cosine = NAN;
     /* Noise before the phrase is loud too, but little of it lands on the phrase's states. */
-    if ((float)match.frames < 0.7F * due * (1 - match.skipped) ||
-        !is_hopeless(phrase, weigh(phrase->print, match, 0)))
+    if ((float)match.frames < 0.6F * due || !is_hopeless(phrase, match, 0))
         return true;
     if (!measure_cosine(&cosine, phrase, utterance, err))
         return false;
-    *out = weigh(phrase->print, match, cosine);
-    *hopeless = is_hopeless(phrase, *out);
+    *out = weigh(phrase, match, cosine);
+    *hopeless = is_hopeless(phrase, match, cosine);
     count_tracker(phrase);
     return true;
 }
@@ -113,7 +123,7 @@ static bool align(struct match *out, struct phrase *phrase, struct utterance utt
 {
     struct alignment *alignment = &phrase->alignment;
     struct decoding *segmented =
-        search == SEARCH_SEQUENTIAL ? tracker_path(&phrase->tracker) : NULL;
+        phrase->search == SEARCH_SEQUENTIAL ? tracker_path(&phrase->tracker) : NULL;
     alignment_free(alignment);
     if (!alignment_run(alignment, phrase->models->phones, phrase->print, utterance, search,
                        segmented, err))
@@ -131,17 +141,16 @@ static bool align(struct match *out, struct phrase *phrase, struct utterance utt
 static bool consult(struct evidence *out, const struct phrase *phrase, struct match match,
                     float *cosine, struct utterance utterance, struct error *err)
 {
-    const struct voiceprint *print = phrase->print;
-    *out = weigh(print, match, cosine_if_sure);
+    *out = weigh(phrase, match, cosine_if_sure);
     if (isnan(*cosine) && out->who >= phrase->threshold + clear_without_network)
         return true;
     if (isnan(*cosine) && out->who < phrase->threshold - lost_without_network) {
-        *out = weigh(print, match, cosine_if_hopeless);
+        *out = weigh(phrase, match, cosine_if_hopeless);
         return true;
     }
     if (!measure_cosine(cosine, phrase, utterance, err))
         return false;
-    *out = weigh(print, match, *cosine);
+    *out = weigh(phrase, match, *cosine);
     return true;
 }
 
@@ -154,7 +163,7 @@ static bool judge_tracked(bool *clear, struct evidence *out, struct phrase *phra
     struct match match;
     if (!align(&match, phrase, utterance, SEARCH_SEQUENTIAL, err))
         return false;
-    *out = weigh(phrase->print, match, cosine_if_sure);
+    *out = weigh(phrase, match, cosine_if_sure);
     if (out->what >= bar && !consult(out, phrase, match, cosine, utterance, err))
         return false;
     *clear = evidence_total(*out) >= bar;
@@ -176,10 +185,13 @@ bool phrase_judge(struct evidence *out, struct phrase *phrase, struct utterance 
     if (sequential && !judge_tracked(&clear, out, phrase, &cosine, utterance, err))
         return false;
     if (sequential && !clear) {
-        tracker_widen(&phrase->tracker);
+        tracker_settle(&phrase->tracker);
+        tracker_widen(&phrase->tracker, narrow_beam);
         if (!judge_tracked(&clear, out, phrase, &cosine, utterance, err))
             return false;
     }
+    if (sequential && !clear)
+        tracker_widen(&phrase->tracker, wide_beam);
     struct match match;
     return clear ||
            (align(&match, phrase, utterance, sequential ? SEARCH_BEAM : phrase->search, err) &&
@@ -214,7 +226,7 @@ bool phrase_adapt(struct bytes *out, struct phrase *phrase, const struct voicepr
         anchored.gains = NULL;
     }
     const struct match match = match_path(&anchored, anchored.ends, anchored.length, true);
-    if (evidence_total(weigh(enrolled, match, cosine_if_sure)) < phrase->threshold + adapt_margin)
+    if (evidence_total(weigh(phrase, match, cosine_if_sure)) < phrase->threshold + adapt_margin)
         return true;
 
     const size_t links = enrolled->chain.length;

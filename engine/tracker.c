@@ -6,7 +6,6 @@ enum {
     LAG = 8,           /* frames; the newest may yet turn out loud, or a tone */
     FIRST_FRAMES = 80, /* loud frames needed to guess the channel */
     PRIOR_FRAMES = 40,
-    WIDER_BEAM = 50, /* nats */
 };
 
 /* Until the call has said enough, it is taken to sound as the enrolment did, at its own level. */
@@ -38,6 +37,7 @@ bool tracker_follow(struct tracker *tracker, const struct phone_set *set,
     struct decoding *decoding = &tracker->decoding;
     if (!decoding->ends) {
         *decoding = decoding_of(set, print, utterance);
+        decoding->rough = print->shifts != NULL;
         if (!decoding_start(decoding, 1, err))
             return false;
     }
@@ -66,12 +66,23 @@ struct decoding *tracker_path(struct tracker *tracker)
     return decoding->ends && decoding->grid.frames >= decoding->length ? decoding : NULL;
 }
 
-void tracker_widen(struct tracker *tracker)
+void tracker_settle(struct tracker *tracker)
+{
+    struct decoding *d = tracker_path(tracker);
+    if (!d)
+        return;
+    normaliser_of_speech(&d->normaliser, d->set->kind, d->utterance.frames, d->utterance.loud);
+    d->current = SIZE_MAX;
+    d->rough = false;
+    grid_clear(&d->grid, 0);
+}
+
+void tracker_widen(struct tracker *tracker, float beam)
 {
     struct decoding *decoding = tracker_path(tracker);
     if (!decoding)
         return;
-    viterbi_whole(decoding->ends, &decoding->grid, WIDER_BEAM);
+    viterbi_whole(decoding->ends, &decoding->grid, beam);
     /* Should the caller go on speaking, the detector goes on from where this path last heard
      * speech. */
     size_t state = decoding->length - 1;
@@ -80,9 +91,9 @@ void tracker_widen(struct tracker *tracker)
     detector_resume(&tracker->detector, decoding->ends, state);
 }
 
-bool tracker_at_end(const struct tracker *tracker)
+bool tracker_at_end(const struct tracker *tracker, const struct voiceprint *print)
 {
-    return tracker->decoding.ends &&
+    return tracker->decoding.ends && tracker->heard.count >= 0.75F * print->voice.frames &&
            tracker->detector.state + 1 + PHONE_LENGTH >= tracker->decoding.length;
 }
 

@@ -25,11 +25,15 @@ void tracker_free(struct tracker *tracker);
  */
 struct decoding *tracker_path(struct tracker *tracker);
 
-/* Replaces the completed path by a beam search's over the same saved grid. */
-void tracker_widen(struct tracker *tracker);
+/* Starts the grid afresh for a close case: with the full mixtures, and normalised over the whole
+ * call, of which its early cells knew only the start. */
+void tracker_settle(struct tracker *tracker);
 
-/* Whether the detector has reached the phrase's last phone. */
-bool tracker_at_end(const struct tracker *tracker);
+/* Replaces the completed path by a beam search's over the saved grid. */
+void tracker_widen(struct tracker *tracker, float beam);
+
+/* Whether the detector has reached the phrase's last phone, and not by racing ahead. */
+bool tracker_at_end(const struct tracker *tracker, const struct voiceprint *print);
 
 /* Frames since the detector left the last phone, or 0. */
 size_t tracker_since_end(const struct tracker *tracker);
