@@ -18,8 +18,6 @@ static const float adapt_margin = 4;
 
 static const float most_omitted = 0.4F;
 
-static const float narrow_beam = 50, wide_beam = 250; /* nats */
-
 /* What stands in for the network's cosine when the Gaussians need no second opinion. */
 static const float cosine_if_sure = 0.55F, cosine_if_hopeless = 0.25F;
 
@@ -186,12 +184,12 @@ bool phrase_judge(struct evidence *out, struct phrase *phrase, struct utterance 
         return false;
     if (sequential && !clear) {
         tracker_settle(&phrase->tracker);
-        tracker_widen(&phrase->tracker, narrow_beam);
+        tracker_widen(&phrase->tracker, NARROW_BEAM);
         if (!judge_tracked(&clear, out, phrase, &cosine, utterance, err))
             return false;
     }
     if (sequential && !clear)
-        tracker_widen(&phrase->tracker, wide_beam);
+        tracker_widen(&phrase->tracker, WIDE_BEAM);
     struct match match;
     return clear ||
            (align(&match, phrase, utterance, sequential ? SEARCH_BEAM : phrase->search, err) &&

@@ -186,7 +186,8 @@ bool prompt_judge(struct reply_evidence *out, const struct prompt *prompt, struc
         if (!tracker_follow(&phrase->tracker, phrase->models->phones, phrase->print, utterance,
                             true, err))
             return false;
-        tracker_widen(&phrase->tracker);
+        tracker_settle(&phrase->tracker);
+        tracker_widen(&phrase->tracker, NARROW_BEAM);
         phrase->gaussians += phrase->tracker.decoding.gaussians;
         phrase->tracker.decoding.gaussians = 0;
         if (!align(&voice, phrase, utterance, tracker_path(&phrase->tracker), err))

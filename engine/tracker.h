@@ -29,6 +29,8 @@ struct decoding *tracker_path(struct tracker *tracker);
  * call, of which its early cells knew only the start. */
 void tracker_settle(struct tracker *tracker);
 
+enum { NARROW_BEAM = 50, WIDE_BEAM = 250 }; /* nats */
+
 /* Replaces the completed path by a beam search's over the saved grid. */
 void tracker_widen(struct tracker *tracker, float beam);
 

@@ -43,23 +43,8 @@ class Examples:
         offsets = self.start[picks, None] + (first + np.arange(length)) % frames * BANDS
         windows = np.lib.stride_tricks.sliding_window_view(self.data, BANDS)
         bands = torch.from_numpy(windows[offsets]).float() / LOG_SCALE
-        bands = add_noise(intone(bands))
+        bands = add_noise(bands)
         return mask(bands - bands.mean(1, keepdim=True)), torch.from_numpy(self.voice[picks])
-
-
-def intone(bands: Tensor) -> Tensor:
-    """Bends half the crops' pitch, by moving the harmonics under an envelope that stays put."""
-    count, length, _ = bands.shape
-    centres = 800 * (4500 / 800) ** (torch.arange(1, BANDS + 1) / (BANDS + 1)) - 700
-    smooth = (-0.5 * ((centres - centres[:, None]) / 130) ** 2).exp()
-    envelope = bands @ (smooth / smooth.sum(0))
-    bend = functional.interpolate(torch.randn(count, 1, 5), length, mode="linear").transpose(1, 2)
-    bend = 0.07 * (bend + torch.randn(count, 1, 1)) * (torch.rand(count, 1, 1) < 0.5)
-    bands_per_nat = centres / (centres + 700) * (BANDS + 1) / math.log(4500 / 800)
-    source = (torch.arange(BANDS) + bend * bands_per_nat).clamp(0, BANDS - 1.001)
-    below, harmonics = source.long(), bands - envelope
-    moved = harmonics.gather(2, below).lerp(harmonics.gather(2, below + 1), source.frac())
-    return envelope + moved
 
 
 def add_noise(bands: Tensor) -> Tensor:
@@ -74,9 +59,8 @@ def add_noise(bands: Tensor) -> Tensor:
 
 
 def mask(bands: Tensor) -> Tensor:
-    """Stretches centred bands, and blanks a few frames and a few bands."""
+    """Blanks a few frames and a few centred bands."""
     count, length, _ = bands.shape
-    bands *= torch.empty(count, 1, 1).uniform_(0.85, 1.15)
     for axis, size, widest in ((1, length, 12), (2, BANDS, 5)):
         offset = torch.arange(size) - torch.randint(size, (count, 1))
         kept = (offset < 0) | (offset >= torch.randint(-widest, widest + 1, (count, 1)))
@@ -170,7 +154,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("examples", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--steps", type=int, default=24000)
+    parser.add_argument("--steps", type=int, default=15000)
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
     torch.manual_seed(args.seed)

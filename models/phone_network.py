@@ -35,7 +35,8 @@ def batch(records: np.ndarray, random: np.random.Generator) -> tuple[Tensor, Ten
     bands = crops[..., :BANDS].float() / LOG_SCALE
     bands[::2] = add_noise(bands[::2])
     labels = crops[:, STEM // 2 : CROP - STEM // 2 + 1 : HOP, BANDS:]
-    return mask(warp(bands)), labels.flatten(0, 1).long()
+    bands = warp(bands) * torch.empty(len(bands), 1, 1).uniform_(0.85, 1.15)
+    return mask(bands), labels.flatten(0, 1).long()
 
 
 class PhoneNetwork(Trunk):
