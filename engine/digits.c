@@ -88,7 +88,7 @@ static bool cut_take(struct sayings *sayings, const struct phone_set *set, const
 {
     const struct utterance heard = hearing_utterance(&sayings->clean[take]);
     char phones[DIGITS_PHONES_SIZE];
-    size_t starts[DIGITS_MOST + 1];
+    size_t starts[DIGITS_MOST + 1] = {0};
     struct voiceprint print = {0};
     struct alignment alignment = {0};
     digits_phones(phones, digits);
