@@ -10,7 +10,7 @@
 
 /* Margins about the threshold, in units of evidence. */
 static const float clear_without_network = 3;
-static const float lost_without_network = 6;
+static const float lost_without_network = 8;
 static const float clear_without_widening = 1;
 static const float hopeless_voice = 7;
 static const float hopeless_words = 11;
