@@ -15,7 +15,7 @@
 #define GREATEST_RATE 0.2
 
 const struct policy_level policy_levels[] = {
-    {"low", 0.01}, {"medium", 0.002}, {"high", 0.0005}, {"highest", 0.0001}, {0},
+    {"low", 0.02}, {"medium", 0.005}, {"high", 0.001}, {"highest", 0.0001}, {0},
 };
 
 bool policy_default(struct policy *out, const struct models *models, struct error *err)
