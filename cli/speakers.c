@@ -23,8 +23,8 @@ static bool print_row(const struct cli *cli, const Viv__V1__Speaker *speaker, bo
         const char *enrolled = json_string_value(json_object_get(fields, "enrolled_at"));
         output_plain(stdout, speaker->id);
         printf("%*s", strlen(speaker->id) < ID_WIDTH ? ID_WIDTH - (int)strlen(speaker->id) : 0, "");
-        printf(" %5u  %-10.10s  %-7s  ", speaker->takes, enrolled ? enrolled : "not yet",
-               speaker->adapted ? "yes" : "no");
+        printf(" %5u  %-10.10s  %-7s  %-6s  ", speaker->takes, enrolled ? enrolled : "no phrase",
+               speaker->adapted ? "yes" : "no", speaker->digit_takes ? "yes" : "no");
         output_plain(stdout, speaker->text);
         putchar('\n');
     }
@@ -46,7 +46,7 @@ static bool list(const struct cli *cli, struct client *client, struct error *err
             return false;
         if (first_page)
             fputs(cli->json ? "{\"speakers\": ["
-                            : "speaker                  takes  enrolled    adapted  text\n",
+                            : "speaker                  takes  enrolled    adapted  digits  text\n",
                   stdout);
         const Viv__V1__SpeakerPage *page = reply;
         for (size_t i = 0; i < page->n_speakers; i++)
