@@ -16,7 +16,11 @@ static const float hopeless_voice = 7;
 static const float hopeless_words = 11;
 static const float adapt_margin = 4;
 
-static const float most_omitted = 0.4F;
+/* The margins were measured about this threshold. One that a site has calibrated lower or higher
+ * never earns a call a shortcut that this one wouldn't. */
+static const float usual_threshold = 3;
+
+static const float most_omitted = 0.4F; /* of the enrolled phrase */
 
 /* What stands in for the network's cosine when the Gaussians need no second opinion. */
 static const float cosine_if_sure = 0.55F, cosine_if_hopeless = 0.25F;
@@ -33,13 +37,13 @@ static float weigh_words(struct match match)
 
 /* A phrase with no text gives other speakers more gain, since its shifts also learn the sounds that
  * its spelling missed. A lax threshold never excuses wrong words. And since the right caller fluffs
- * the phrase about once in a hundred calls, they are only so much evidence against. */
+ * the phrase about once in a hundred calls, wrong words are only so much evidence against. */
 static struct evidence weigh(const struct phrase *phrase, struct match match, float cosine)
 {
-    const float handicap = 3.8F * phrase->print->voice.textless;
-    const float words = 3 * weigh_words(match), fluffed = -3.5F - handicap;
-    return (struct evidence){.who = 4.5F * match.gain + 15 * cosine - 7.2F - handicap,
-                             .what = fminf(phrase->threshold, 3) +
+    const float handicap = 3.3F * phrase->print->voice.textless;
+    const float words = 3 * weigh_words(match), fluffed = -3.7F - handicap;
+    return (struct evidence){.who = 4.5F * match.gain + 15 * cosine - 7.7F - handicap,
+                             .what = fminf(phrase->threshold, usual_threshold) +
                                      fmaxf(words, fluffed + 0.06F * (words - fluffed)),
                              .frames = match.frames};
 }
@@ -140,9 +144,11 @@ static bool consult(struct evidence *out, const struct phrase *phrase, struct ma
                     float *cosine, struct utterance utterance, struct error *err)
 {
     *out = weigh(phrase, match, cosine_if_sure);
-    if (isnan(*cosine) && out->who >= phrase->threshold + clear_without_network)
+    if (isnan(*cosine) &&
+        out->who >= fmaxf(phrase->threshold, usual_threshold) + clear_without_network)
         return true;
-    if (isnan(*cosine) && out->who < phrase->threshold - lost_without_network) {
+    if (isnan(*cosine) &&
+        out->who < fminf(phrase->threshold, usual_threshold) - lost_without_network) {
         *out = weigh(phrase, match, cosine_if_hopeless);
         return true;
     }

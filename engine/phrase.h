@@ -1,8 +1,10 @@
 /* Verifies one spoken pass-phrase against a voiceprint, spending only as much as the case needs:
  *
- *   sequential path ──▶ voice network ──▶ wider search
- *         │                   │                 │
- *         └── clear ──────────┴── clear ────────┴──▶ evidence
+ *   the detector's path ──▶ a narrow beam ──▶ a wide one on the same grid
+ *            │ clear              │ clear           │
+ *            └────────────────────┴─────────────────┴──▶ evidence
+ *
+ * At any step, the voice network is asked once if the Gaussians leave the voice in doubt.
  *
  * One thread at a time may use it. */
 #ifndef ENGINE_PHRASE_H

@@ -103,7 +103,7 @@ bool example_align(struct label *out, const struct example *example, const struc
     const bool ok = grid_extend(&alignment.by_state, example->frames, err) &&
                     grid_extend(&grid, example->frames, err);
     if (ok) {
-        viterbi_whole(ends, &grid, 100);
+        viterbi_whole(ends, &grid, WIDE);
         label_path(out, &alignment, ends);
     }
     grid_free(&grid);
