@@ -44,6 +44,8 @@ struct aligner {
     struct grid by_state; /* a long text passes through the same state many times */
 };
 
+enum { WIDE = 300 }; /* a beam in nats; a narrower one lags behind in long sentences */
+
 static struct cell evaluate_state(void *context, size_t t, size_t state)
 {
     const struct aligner *alignment = context;
