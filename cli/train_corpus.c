@@ -120,6 +120,8 @@ static bool read_speakers(struct train_corpus *corpus, const struct table *table
 static bool gather_babble(struct train_corpus *corpus, struct error *err)
 {
     for (size_t i = 0; i < corpus->count && corpus->babble.count < BABBLE_SAMPLES; i++) {
+        if (!corpus->speakers[i].count)
+            continue;
         struct samples audio = corpus->speakers[i].utterances[0].audio;
         audio.count = audio.count < JOIN_BELOW ? audio.count : JOIN_BELOW;
         if (!append(&corpus->babble, audio, err))

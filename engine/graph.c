@@ -8,7 +8,7 @@
 enum { GAP = 2 };
 
 /* Three states of 20 ms are too long for a quick phone, so a path may skip one, at a cost. */
-static const float skip_cost = 1.5F;
+static const float skip_cost = 2;
 
 void graph_free(struct graph *graph)
 {
@@ -93,6 +93,18 @@ bool graph_add(struct graph *graph, struct leg leg, const char *phones, struct e
             return true;
         leg = (struct leg){word.to, leg.to, 0};
     }
+}
+
+bool graph_add_phones(struct graph *graph, struct leg leg, struct error *err)
+{
+    for (size_t state = 0; state < SILENCE; state += PHONE_LENGTH) {
+        struct sound *slots = NULL;
+        if (!add_arc(&slots, graph, leg, PHONE_LENGTH, err))
+            return false;
+        for (size_t place = 0; place < PHONE_LENGTH; place++)
+            slots[place] = (struct sound){(uint8_t)(state + place), ANY_NEIGHBOUR, ANY_NEIGHBOUR};
+    }
+    return true;
 }
 
 struct trellis {

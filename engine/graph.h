@@ -43,6 +43,9 @@ bool graph_node(size_t *out, struct graph *graph, struct error *err);
 /* Adds words in the notation of lexicon_transcribe(), with all their pronunciations. */
 bool graph_add(struct graph *graph, struct leg leg, const char *phones, struct error *err);
 
+/* Adds each phone as a word of its own, whatever its neighbours. */
+bool graph_add_phones(struct graph *graph, struct leg leg, struct error *err);
+
 /* Where the best path is in one row. */
 struct passage {
     float score;  /* with the costs paid in this row */

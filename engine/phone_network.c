@@ -7,7 +7,10 @@
 enum { MARGIN = 20 }; /* frames; a fricative at either end may be too faint to count as loud */
 
 /* How much of each class's prior is divided out, and what a neighbour counts beside the state. */
-static const float prior_weight = 0.7F, neighbour_weight = 0.5F;
+static const float prior_weight = 0.6F, neighbour_weight = 0.5F;
+
+/* In nats a row: about what the true neighbour lies behind the likeliest. */
+static const float any_cost = 0.6F;
 
 struct phone_network {
     struct trunk trunk;
@@ -93,6 +96,7 @@ bool phone_network_score(struct sound_scores *out, const struct phone_network *n
             rescale(row, network->log_priors, BEFORE, AFTER, neighbour_weight);
             rescale(row, network->log_priors, AFTER, CLASSES, neighbour_weight);
             row[NO_CLASS] = IMPOSSIBLE_SCORE;
+            row[ANY_NEIGHBOUR] = -any_cost;
         }
     }
     free(units);

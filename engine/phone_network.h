@@ -13,6 +13,7 @@ enum {
     AFTER = BEFORE + PHONES + 1,
     CLASSES = AFTER + PHONES + 1,
     NO_CLASS = CLASSES, /* always impossible */
+    ANY_NEIGHBOUR,      /* a little less likely than the likeliest */
     ROW = 224,
     ROW_FRAMES = 2,
 };

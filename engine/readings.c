@@ -52,9 +52,9 @@ static bool say_symbol(struct builder *b, struct leg leg, char symbol)
 }
 
 /* "Double five" or "triple x", if the text starts with so many alike. */
-static bool say_repeats(struct builder *b, const size_t *nodes, const char *text)
+static bool say_repeats(struct builder *b, const size_t *nodes, const char *text, size_t left)
 {
-    for (size_t n = 2; n <= 3 && text[n - 1] == *text; n++) {
+    for (size_t n = 2; n <= 3 && n <= left && text[n - 1] == *text; n++) {
         struct leg head, leg = {nodes[0], nodes[n], unusual};
         if (!split(b, &head, &leg) || !say_words(b, head, n == 2 ? "double" : "triple") ||
             !say_symbol(b, leg, *text))
@@ -78,14 +78,14 @@ static bool say_symbols(struct builder *b, size_t nodes[MAX_DIGITS + 1], struct 
             return false;
     }
     for (size_t i = 0; i < count; i++)
-        if (!say_repeats(b, nodes + i, symbols + i))
+        if (!say_repeats(b, nodes + i, symbols + i, count - i))
             return false;
     return true;
 }
 
 bool say_letters(struct builder *b, struct leg leg, const char *letters)
 {
-    size_t nodes[MAX_DIGITS + 1];
+    size_t nodes[MAX_DIGITS + 1] = {0};
     return say_symbols(b, nodes, leg, letters);
 }
 
@@ -134,7 +134,7 @@ static bool say_number(struct builder *b, const size_t *nodes, const struct digi
 
 bool say_digits(struct builder *b, struct leg leg, const struct digits *digits)
 {
-    size_t nodes[MAX_DIGITS + 1];
+    size_t nodes[MAX_DIGITS + 1] = {0};
     if (!say_symbols(b, nodes, leg, digits->at))
         return false;
     for (size_t first = 0; first < digits->count; first++) {
@@ -165,7 +165,8 @@ bool say_ordinal(struct builder *b, struct leg leg, const char *digits)
 
 static bool say_padded(struct builder *b, struct leg leg, unsigned value)
 {
-    return say_letters(b, leg, (char[]){(char)('0' + value / 10), (char)('0' + value % 10), 0});
+    return say_letters(b, leg,
+                       (char[MAX_DIGITS]){(char)('0' + value / 10), (char)('0' + value % 10), 0});
 }
 
 /* A month, day or half a year: "seven" or "oh seven", "eleven" or "one one". */

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* In nats. */
-static const float rival_cost = 3, spelling_cost = 6, filler_cost = 6;
+static const float rival_cost = 3, phone_cost = 5, spelling_cost = 6, filler_cost = 6;
 
 enum {
     SPELLED_WORDS = 3, /* nobody spells out a longer answer */
@@ -17,7 +17,8 @@ static bool script_new(struct script **out, struct error *err)
     struct script *script = *out = calloc(1, sizeof *script);
     size_t node;
     return (script || FAIL_MEMORY(err)) && graph_node(&node, &script->expected, err) &&
-           graph_node(&node, &script->expected, err) && graph_node(&node, &script->rivals, err);
+           graph_node(&node, &script->expected, err) && graph_node(&node, &script->rivals, err) &&
+           graph_add_phones(&script->rivals, (struct leg){.cost = phone_cost}, err);
 }
 
 void script_free(struct script *script)

@@ -7,7 +7,7 @@
 
 struct script {
     struct graph expected;
-    struct graph rivals; /* any of the words that a wrong answer might hold, in a loop */
+    struct graph rivals; /* a loop of every phone, and of the words that a near miss might hold */
 };
 
 #endif

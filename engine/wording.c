@@ -10,45 +10,44 @@ enum { MOST_ROWS = 3000 }; /* a minute, which bounds the search's memory */
 
 static const float no_evidence = -40;
 
-/* In nats a row: how far right words usually lie behind the rivals, and behind the best sounds. */
-static const float rival_allowance = 0.3F, sound_allowance = 3;
-static const float least_presence = 3;
+/* In nats a row: how far right words usually lie behind the rivals, and the least by which speech
+ * lies ahead of silence. */
+static const float allowance = 0.6F, least_presence = 3;
 
-/* The most that the expected path loses over any stretch of rows, beyond an allowance for each.
- * One wrong word in ten so costs as much as one in two. `other` is NULL for the best sounds. */
-static float worst_stretch(const struct passage *expected, const struct passage *other, size_t rows,
-                           float allowance)
+/* Loss is measured against the root of the rows spoken, since a short answer has less to lose.
+ * Past this many it isn't, or one wrong digit could hide in a long number. */
+static const float enough_rows = 120;
+
+/* The loss at which right and wrong are equally likely, and the evidence in a unit of it. */
+static const float even_loss = 3.5F, loss_weight = 3, presence_weight = 5;
+
+/* The most that the expected path loses to the rival one over any stretch of rows. */
+static float worst_stretch(const struct passage *expected, const struct passage *rival, size_t rows)
 {
     float worst = 0, loss = 0;
     for (size_t t = 0; t < rows; t++) {
-        loss = fmaxf(0, loss + (other ? other[t].score : 0) - expected[t].score - allowance);
+        loss = fmaxf(0, loss + rival[t].score - expected[t].score - allowance);
         worst = fmaxf(worst, loss);
     }
     return worst;
 }
 
-/* How much better than silence the words fit their rows, in nats a row. */
-static float presence(const struct passage *expected, struct sound_scores scores)
-{
-    float gain = 0, rows = 0;
-    for (size_t t = 0; t < scores.count; t++) {
-        if (expected[t].sound.state != SILENCE) {
-            gain += expected[t].score - sound_score(scores.rows[t], sound_of_silence);
-            rows++;
-        }
-    }
-    return gain / fmaxf(rows, 1);
-}
-
 /* In noise every sound is about as likely as any other, so no rival stands out. The words must
- * therefore also be present, and the lesser of the two is the evidence. */
+ * therefore also fit better than silence, and the lesser of the two is the evidence. */
 static float weigh(const struct passage *expected, const struct passage *rival,
                    struct sound_scores scores)
 {
-    const float rivals = worst_stretch(expected, rival, scores.count, rival_allowance);
-    const float sounds = worst_stretch(expected, NULL, scores.count, sound_allowance);
-    const float right = 8 - 0.23F * rivals - 0.04F * sounds;
-    const float present = 5 * (presence(expected, scores) - least_presence);
+    float presence = 0, spoken = 0;
+    for (size_t t = 0; t < scores.count; t++) {
+        if (expected[t].sound.state != SILENCE) {
+            presence += expected[t].score - sound_score(scores.rows[t], sound_of_silence);
+            spoken++;
+        }
+    }
+    const float loss =
+        worst_stretch(expected, rival, scores.count) / sqrtf(fminf(spoken, enough_rows));
+    const float right = loss_weight * (even_loss - loss);
+    const float present = presence_weight * (presence / spoken - least_presence);
     return fmaxf(no_evidence, fminf(right, present));
 }
 
