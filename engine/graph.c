@@ -1,5 +1,7 @@
 #include "engine/graph.h"
 
+#include "base/text.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +11,10 @@ enum { GAP = 2 };
 
 /* Three states of 20 ms are too long for a quick phone, so a path may skip one, at a cost. */
 static const float skip_cost = 2;
+
+static const char *const digits[] = {"Z IH R OW",   "Z IY R OW", "OW",     "W AH N", "HH W AH N",
+                                     "T UW",        "TH R IY",   "F AO R", "F AY V", "S IH K S",
+                                     "S EH V AH N", "EY T",      "N AY N"};
 
 void graph_free(struct graph *graph)
 {
@@ -40,8 +46,9 @@ static bool add_arc(struct sound **slots, struct graph *graph, struct leg leg, s
     while (graph->slot_count < first)
         graph->slots[graph->slot_count++] = (struct sound){NO_CLASS, BEFORE, AFTER};
     graph->slot_count = count;
-    graph->arcs[graph->arc_count++] = (struct arc){
-        (uint16_t)leg.from, (uint16_t)leg.to, (uint16_t)first, (uint16_t)(count - 1), leg.cost};
+    graph->arcs[graph->arc_count++] =
+        (struct arc){(uint16_t)leg.from,    (uint16_t)leg.to, (uint16_t)first,
+                     (uint16_t)(count - 1), leg.cost,         false};
     *slots = graph->slots + first;
     return true;
 }
@@ -69,6 +76,8 @@ static bool add_pronunciation(struct graph *graph, struct leg leg, const char *p
                     add_arc(&slots, graph, leg, chain.length - 2, err);
     for (size_t i = 1; ok && i + 1 < chain.length; i++)
         slots[i - 1] = sound_of(&chain, i);
+    for (size_t i = 0; ok && i < COUNT(digits); i++)
+        graph->arcs[graph->arc_count - 1].digit |= !strcmp(text_trim(one), digits[i]);
     free(chain.links);
     free(one);
     return ok;
@@ -93,6 +102,14 @@ bool graph_add(struct graph *graph, struct leg leg, const char *phones, struct e
             return true;
         leg = (struct leg){word.to, leg.to, 0};
     }
+}
+
+bool graph_add_digits(struct graph *graph, struct leg leg, struct error *err)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT(digits); i++)
+        ok = graph_add(graph, leg, digits[i], err);
+    return ok;
 }
 
 bool graph_add_phones(struct graph *graph, struct leg leg, struct error *err)
@@ -163,7 +180,8 @@ static void trace(struct passage *out, const struct trellis *v, size_t node,
             slot -= move;
             const bool entered = slot < arc.first;
             const float costs = (move == 2 ? skip_cost : 0) + (entered ? arc.cost : 0);
-            out[t] = (struct passage){sound_score(scores.rows[t], sound) - costs, entered, sound};
+            out[t] = (struct passage){sound_score(scores.rows[t], sound) - costs, entered,
+                                      arc.digit, sound};
         }
         node = arc.from;
     }

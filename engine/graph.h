@@ -25,6 +25,7 @@ struct arc {
     uint16_t from, to;
     uint16_t first, last; /* slots */
     float cost;
+    bool digit;
 };
 
 /* Zero is the initial value. */
@@ -43,6 +44,9 @@ bool graph_node(size_t *out, struct graph *graph, struct error *err);
 /* Adds words in the notation of lexicon_transcribe(), with all their pronunciations. */
 bool graph_add(struct graph *graph, struct leg leg, const char *phones, struct error *err);
 
+/* Adds each digit's word. */
+bool graph_add_digits(struct graph *graph, struct leg leg, struct error *err);
+
 /* Adds each phone as a word of its own, whatever its neighbours. */
 bool graph_add_phones(struct graph *graph, struct leg leg, struct error *err);
 
@@ -50,6 +54,7 @@ bool graph_add_phones(struct graph *graph, struct leg leg, struct error *err);
 struct passage {
     float score;  /* with the costs paid in this row */
     bool entered; /* the arc begins here */
+    bool digit;   /* the word is a digit */
     struct sound sound;
 };
 

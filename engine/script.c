@@ -41,11 +41,9 @@ static bool keep_if(bool ok, struct script **script)
 
 bool script_of_phones(struct script **out, const char *phones, struct error *err)
 {
-    static const char digits[] = "Z IH R OW / Z IY R OW / OW / W AH N / T UW / TH R IY / F AO R / "
-                                 "F AY V / S IH K S / S EH V AH N / EY T / N AY N";
     const struct leg whole = {GRAPH_START, GRAPH_END, 0}, loop = {.cost = rival_cost};
     return keep_if(script_new(out, err) && graph_add(&(*out)->expected, whole, phones, err) &&
-                       graph_add(&(*out)->rivals, loop, digits, err),
+                       graph_add_digits(&(*out)->rivals, loop, err),
                    out);
 }
 
@@ -113,7 +111,8 @@ static bool say_number(struct builder *b, struct leg leg, struct digits digits)
         if (!say_words(b, aside, "one") || !say_words(b, aside, "plus"))
             return false;
     }
-    return (digits.count != PHONE_NUMBER || say_words(b, aside, "area code")) &&
+    static const char area_code[] = "EH R IY AH / EH R / EY | K OW D"; /* often slurred */
+    return (digits.count != PHONE_NUMBER || graph_add(b->graph, aside, area_code, b->err)) &&
            say_digits(b, leg, &digits);
 }
 

@@ -10,9 +10,12 @@ enum { MOST_ROWS = 3000 }; /* a minute, which bounds the search's memory */
 
 static const float no_evidence = -40;
 
-/* In nats a row: how far right words usually lie behind the rivals, and the least by which speech
- * lies ahead of silence. */
-static const float allowance = 0.6F, least_presence = 3;
+/* In nats a row: how far right words may lie behind the rivals. The network knows the digits best,
+ * and a near miss is most often one of them. */
+static const float tight_allowance = 0.6F, loose_allowance = 1.6F;
+
+/* In nats a row: the least by which speech lies ahead of silence. */
+static const float least_presence = 3;
 
 /* Loss is measured against the root of the rows spoken, since a short answer has less to lose.
  * Past this many it isn't, or one wrong digit could hide in a long number. */
@@ -26,6 +29,8 @@ static float worst_stretch(const struct passage *expected, const struct passage 
 {
     float worst = 0, loss = 0;
     for (size_t t = 0; t < rows; t++) {
+        const bool tight = expected[t].digit || expected[t].sound.state == SILENCE;
+        const float allowance = tight ? tight_allowance : loose_allowance;
         loss = fmaxf(0, loss + rival[t].score - expected[t].score - allowance);
         worst = fmaxf(worst, loss);
     }
