@@ -126,22 +126,13 @@ bool graph_add_phones(struct graph *graph, struct leg leg, struct error *err)
 
 struct trellis {
     const struct graph *graph;
+    const struct kernels *kernels;
+    size_t width;        /* the slots, rounded up to whole vectors */
     float *before, *now; /* each slot's best score in the last row, and in this one */
     float nodes[MAX_NODES];
     uint8_t *moves;     /* for each row and slot: how many slots back the best path came from */
     uint16_t *arrivals; /* for each row and node: by which arc */
 };
-
-static void move_on(float *restrict now, uint8_t *restrict moves, const float *restrict before,
-                    size_t count)
-{
-    for (size_t s = GAP; s < count; s++) {
-        const float stay = before[s], step = before[s - 1], skip = before[s - 2] - skip_cost;
-        const float near = step > stay ? step : stay;
-        moves[s] = (uint8_t)(skip > near ? 2 : step > stay);
-        now[s] += skip > near ? skip : near;
-    }
-}
 
 static void advance(struct trellis *v, size_t t, const float row[ROW])
 {
@@ -152,16 +143,17 @@ static void advance(struct trellis *v, size_t t, const float row[ROW])
         before[arcs[a].first - 1] = v->nodes[arcs[a].from] - arcs[a].cost;
     for (size_t s = 0; s < graph->slot_count; s++)
         now[s] = sound_score(row, graph->slots[s]);
-    move_on(now, v->moves + t * graph->slot_count, before, graph->slot_count);
+    v->kernels->step(now, v->moves + t * v->width, before, v->width, skip_cost);
 
     uint16_t *arrivals = v->arrivals + t * graph->nodes;
     for (size_t n = 0; n < graph->nodes; n++)
         v->nodes[n] = IMPOSSIBLE_SCORE;
     for (size_t a = 0; a < graph->arc_count; a++) {
-        if (now[arcs[a].last] > v->nodes[arcs[a].to]) {
-            v->nodes[arcs[a].to] = now[arcs[a].last];
-            arrivals[arcs[a].to] = (uint16_t)a;
-        }
+        const size_t to = arcs[a].to;
+        const float score = now[arcs[a].last], best = v->nodes[to];
+        /* Arithmetic, since a branch would take its time from what was said. */
+        arrivals[to] = (uint16_t)(arrivals[to] + (score > best) * (a - arrivals[to]));
+        v->nodes[to] = score > best ? score : best;
     }
     v->before = before;
     v->now = now;
@@ -176,7 +168,7 @@ static void trace(struct passage *out, const struct trellis *v, size_t node,
         for (size_t slot = arc.last; slot >= arc.first && t > 0;) {
             t--;
             const struct sound sound = graph->slots[slot];
-            const uint8_t move = v->moves[t * graph->slot_count + slot];
+            const uint8_t move = v->moves[t * v->width + slot];
             slot -= move;
             const bool entered = slot < arc.first;
             const float costs = (move == 2 ? skip_cost : 0) + (entered ? arc.cost : 0);
@@ -190,16 +182,18 @@ static void trace(struct passage *out, const struct trellis *v, size_t node,
 bool graph_search(struct passage *out, bool *found, const struct graph *graph, size_t end,
                   struct sound_scores scores, struct error *err)
 {
-    const size_t slots = graph->slot_count;
-    float *both = malloc(2 * slots * sizeof *both);
+    const size_t width = (graph->slot_count / WIDEST + 1) * WIDEST, cells = 2 * (WIDEST + width);
+    float *both = malloc(cells * sizeof *both);
     struct trellis v = {.graph = graph,
-                        .moves = calloc(scores.count + 1, slots),
+                        .kernels = kernels_best(),
+                        .width = width,
+                        .moves = calloc(scores.count + 1, width),
                         .arrivals = calloc(scores.count + 1, graph->nodes * sizeof *v.arrivals)};
     const bool ok = (both && v.moves && v.arrivals) || FAIL_MEMORY(err);
     if (ok) {
-        v.before = both;
-        v.now = both + slots;
-        for (size_t s = 0; s < 2 * slots; s++)
+        v.before = both + WIDEST;
+        v.now = v.before + width + WIDEST;
+        for (size_t s = 0; s < cells; s++)
             both[s] = IMPOSSIBLE_SCORE;
         for (size_t n = GRAPH_START + 1; n < graph->nodes; n++)
             v.nodes[n] = IMPOSSIBLE_SCORE;

@@ -108,3 +108,15 @@ void LEVELLED(kernel_dense)(float *out, const struct dense *layer, const float *
             dense_tile(out + row * layer->outputs, layer, output, in + row * stride, stride, 1);
     }
 }
+
+void LEVELLED(kernel_step)(float *now, uint8_t *moves, const float *before, size_t count,
+                           float skip_cost)
+{
+    for (size_t s = 0; s < count; s += LANES) {
+        const lanes stay = lanes_load(before + s), step = lanes_load(before + s - 1);
+        const lanes skip = lanes_load(before + s - 2) - skip_cost, near = lanes_max(step, stay);
+        const lane_bits skipped = skip > near;
+        lanes_narrow(moves + s, (skipped & 2) | (~skipped & (step > stay) & 1));
+        lanes_store(now + s, lanes_load(now + s) + lanes_max(skip, near));
+    }
+}

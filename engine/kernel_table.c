@@ -8,4 +8,5 @@ const struct kernels LEVELLED(kernels) = {
     .mixture = LEVELLED(kernel_mixture),
     .gain = LEVELLED(kernel_gain),
     .dense = LEVELLED(kernel_dense),
+    .step = LEVELLED(kernel_step),
 };

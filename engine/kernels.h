@@ -84,6 +84,10 @@ struct kernels {
     /* Applies a layer to `rows` inputs that start `stride` floats apart, and so may overlap. */
     void (*dense)(float *out, const struct dense *layer, const float *in, size_t stride,
                   size_t rows);
+    /* One step of Viterbi's search, with no branch: adds to now[s] the best of before[s],
+     * before[s - 1] and before[s - 2] - skip_cost, and notes how far back that lay. `count` is a
+     * multiple of WIDEST. */
+    void (*step)(float *now, uint8_t *moves, const float *before, size_t count, float skip_cost);
 };
 
 /* The levels that this CPU runs, from the portable build at 0 upward, and NULL past the last. */

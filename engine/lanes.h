@@ -32,6 +32,7 @@ __typeof__(*((struct kernels *)0)->prediction) LEVELLED(kernel_prediction);
 __typeof__(*((struct kernels *)0)->mixture) LEVELLED(kernel_mixture);
 __typeof__(*((struct kernels *)0)->gain) LEVELLED(kernel_gain);
 __typeof__(*((struct kernels *)0)->dense) LEVELLED(kernel_dense);
+__typeof__(*((struct kernels *)0)->step) LEVELLED(kernel_step);
 
 static inline lanes lanes_of(float value)
 {
@@ -55,6 +56,22 @@ static inline lanes lanes_widen(const int8_t *from)
     const lane_bits wide = {from[0], from[1], from[2], from[3]};
 #endif
     return __builtin_convertvector(wide, lanes);
+}
+
+/* Stores values from 0 to 127 as bytes. */
+static inline void lanes_narrow(uint8_t *to, lane_bits value)
+{
+#if defined(LEVEL_AVX512)
+    _mm_storeu_si128((void *)to, _mm512_cvtepi32_epi8((__m512i)value));
+#elif defined(LEVEL_AVX2)
+    const __m128i words = _mm_packs_epi32(_mm256_castsi256_si128((__m256i)value),
+                                          _mm256_extracti128_si256((__m256i)value, 1));
+    _mm_storel_epi64((void *)to, _mm_packs_epi16(words, words));
+#else
+    UNROLLED
+    for (int i = 0; i < LANES; i++)
+        to[i] = (uint8_t)value[i];
+#endif
 }
 
 static inline void lanes_store(float *to, lanes value)

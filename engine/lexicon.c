@@ -118,7 +118,8 @@ static const char *find_phone(const char *symbol, size_t size)
 {
     size -= strchr("012", symbol[size - 1]) != NULL; /* stress */
     for (size_t i = 0; i < COUNT(arpabet); i++)
-        if (strlen(arpabet[i]) == size && !strncasecmp(arpabet[i], symbol, size))
+        if (arpabet[i][0] == toupper((unsigned char)*symbol) && strlen(arpabet[i]) == size &&
+            !strncasecmp(arpabet[i], symbol, size))
             return arpabet[i];
     return NULL;
 }

@@ -34,7 +34,8 @@ const char *phone_name(size_t state)
 static bool append_phone(struct chain *chain, const char *name, size_t length, struct error *err)
 {
     for (size_t phone = 0; phone < PHONES; phone++) {
-        if (strlen(names[phone]) != length || strncmp(name, names[phone], length) != 0)
+        if (names[phone][0] != *name || strlen(names[phone]) != length ||
+            strncmp(name, names[phone], length) != 0)
             continue;
         for (size_t place = 0; place < PHONE_LENGTH; place++)
             chain->links[chain->length++] =

@@ -290,6 +290,31 @@ static void dense_is_a_matrix_product(void **state)
     }
 }
 
+static void a_step_takes_the_best_of_three(void **state)
+{
+    (void)state;
+    enum { SLOTS = 5 * WIDEST };
+    const struct kernels *kernels;
+    float before[2 + SLOTS];
+    uint64_t seed = 6;
+    for (size_t s = 0; s < COUNT(before); s++)
+        before[s] = between(&seed, -4, 0);
+    for (size_t level = 0; (kernels = kernels_level(level)); level++) {
+        float now[SLOTS];
+        uint8_t moves[SLOTS];
+        for (size_t s = 0; s < SLOTS; s++)
+            now[s] = (float)s;
+        kernels->step(now, moves, before + 2, SLOTS, 1);
+        for (size_t s = 0; s < SLOTS; s++) {
+            const float ways[] = {before[s + 2], before[s + 1], before[s] - 1};
+            const float best = fmaxf(ways[0], fmaxf(ways[1], ways[2]));
+            assert_in_range(moves[s], 0, 2);
+            assert_near(ways[moves[s]], best, 0);
+            assert_near(now[s], (float)s + best, 1e-5);
+        }
+    }
+}
+
 static void the_environment_picks_a_level(void **state)
 {
     (void)state;
@@ -312,6 +337,7 @@ int main(void)
         cmocka_unit_test(mixture_is_the_sum_of_its_gaussians),
         cmocka_unit_test(gain_weighs_each_shift),
         cmocka_unit_test(dense_is_a_matrix_product),
+        cmocka_unit_test(a_step_takes_the_best_of_three),
         cmocka_unit_test(the_environment_picks_a_level),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
