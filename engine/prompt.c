@@ -10,7 +10,7 @@
 /* Round numbers from the middle of a broad optimum on the development corpus. The calibration sets
  * the voice's threshold; the words' is zero. */
 static const float gain_weight = 4.5F, cosine_weight = 6, likeness_weight = 8, voice_offset = -5;
-static const float rival_weight = 0.35F, words_offset = 5;
+static const float network_weight = 0.65F, rival_weight = 0.35F, words_offset = 5;
 
 /* A reply this far above both thresholds on the tracked path needs no wider search, and no voice
  * network: a typical cosine stands in. One this far below needs no check of its words. */
@@ -172,7 +172,7 @@ static bool weigh_words(float *out, float *heard, const struct prompt *prompt,
         !least_lead(&lead, prompt, decoding, err))
         return false;
     *heard = wording.evidence;
-    *out = wording.evidence + rival_weight * lead + words_offset;
+    *out = network_weight * wording.evidence + rival_weight * lead + words_offset;
     return true;
 }
 
