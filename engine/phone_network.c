@@ -7,10 +7,10 @@
 enum { MARGIN = 20 }; /* frames; a fricative at either end may be too faint to count as loud */
 
 /* How much of each class's prior is divided out, and what a neighbour counts beside the state. */
-static const float prior_weight = 0.6F, neighbour_weight = 0.5F;
+static const float prior_weight = 0.8F, neighbour_weight = 0.5F;
 
 /* In nats a row: about what the true neighbour lies behind the likeliest. */
-static const float any_cost = 0.6F;
+static const float any_cost = 1;
 
 struct phone_network {
     struct trunk trunk;
