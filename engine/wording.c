@@ -15,7 +15,7 @@ static const float no_evidence = -40;
 static const float tight_allowance = 0.6F, loose_allowance = 1.6F;
 
 /* In nats a row: the least by which speech lies ahead of silence. */
-static const float least_presence = 5.2F;
+static const float least_presence = 6;
 
 /* Loss is measured against the root of the rows spoken, since a short answer has less to lose.
  * Past this many it isn't, or one wrong digit could hide in a long number. */
