@@ -3,6 +3,7 @@
 #include "call/mode.h"
 #include "call/quality.h"
 #include "engine/model_set.h"
+#include "engine/recogniser.h"
 #include "engine/wording.h"
 
 #include <math.h>
@@ -11,34 +12,38 @@
 /* No answer counts for more than this either way, so that one can't outweigh all the others. */
 static const float most_score = 8;
 
-/* So far below zero, in evidence, an answer is still too close to reject. */
-static const float doubt = 2;
+enum { SHORTEST_WORD = 18 }; /* loud frames */
 
 struct question {
     const struct models *models;
     struct script *script;
 };
 
+/* The sound is judged first and alone, so that a fault says nothing about the answer. */
+static bool unusable(enum reason *reason, struct utterance utterance, const struct phone_set *set)
+{
+    if (!quality_fault(reason, utterance, QUALITY_USABLE, 0, set))
+        return false;
+    /* "Lee" is too short to show a voice, but it is a whole answer. */
+    return *reason != REASON_TOO_SHORT || utterance.levels.loud < SHORTEST_WORD ||
+           !recogniser_hears_speech(set, utterance);
+}
+
 static bool judge(struct outcome *out, void *state, struct utterance utterance, struct error *err)
 {
     const struct question *question = state;
     struct wording wording;
     out->speech_ms = (unsigned)utterance.levels.loud * FRAME_MS;
-    /* The sound is judged first and alone, so that a fault says nothing about the answer. */
-    if (quality_fault(&out->reason, utterance, QUALITY_USABLE, 0, question->models->phones))
+    if (unusable(&out->reason, utterance, question->models->phones))
         return true;
     if (!wording_judge(&wording, question->models, question->script, utterance, err))
         return false;
     out->scored = true;
     out->evidence = wording.evidence;
     out->score = fmaxf(-most_score, fminf(most_score, wording.evidence));
-    if (wording.evidence > 0) {
-        out->verdict = VERDICT_ACCEPT;
-        out->reason = REASON_MATCH;
-    } else if (wording.evidence < -doubt) {
-        out->verdict = VERDICT_REJECT;
-        out->reason = REASON_WRONG_ANSWER;
-    }
+    /* Never unsure: after a short one the call would listen on, and so show that it was close. */
+    out->verdict = wording.evidence > 0 ? VERDICT_ACCEPT : VERDICT_REJECT;
+    out->reason = wording.evidence > 0 ? REASON_MATCH : REASON_WRONG_ANSWER;
     return true;
 }
 

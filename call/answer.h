@@ -10,8 +10,9 @@
 bool answer_check(const struct lexicon *lexicon, const char *written, struct error *err);
 
 /* Starts listening for one answer. The verdict is on this answer alone: accept with REASON_MATCH,
- * reject with REASON_WRONG_ANSWER, or inconclusive. The score is a log-likelihood ratio, to be
- * added up over questions. A call ends at the same pause whether the answer is right or wrong. */
+ * reject with REASON_WRONG_ANSWER, or inconclusive if the sound was unfit to judge. The score is a
+ * log-likelihood ratio, to be added up over questions. A call ends at the same pause whether the
+ * answer is right or wrong. */
 bool call_answer(struct call **out, const struct models *models, const struct policy *policy,
                  struct audio_format format, const struct lexicon *lexicon, const char *written,
                  struct error *err);

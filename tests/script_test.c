@@ -71,6 +71,8 @@ static void the_ways_people_say_it(void **state)
         {"10708", "one oh seven zero eight"},
         {"one oh seven", "one zero seven"},
         {"15500", "one double five double oh"},
+        {"10055", "one hundred fifty five"},
+        {"10055", "one double oh double five"},
         {"5,000", "five thousand"},
         {"412-268-3000", "area code four one two two six eight three thousand"},
         {"(412) 268–3000", "four twelve two sixty eight three triple zero"},

@@ -62,5 +62,14 @@ def test_nothing_else_is(results, kind):
     assert not accepted(results, kind)
 
 
+def test_a_short_name_is_a_whole_answer(tmp_path):
+    record(tmp_path / "lee.wav", "awb", "lee")
+    write_list(tmp_path / "enroll.tsv", ("voiceprint", "audio"))
+    trials = [("", "lee.wav", text) for text in ("Lee", "Max")]
+    write_list(tmp_path / "trials.tsv", ("voiceprint", "audio", "text"), *trials)
+    viv("eval", tmp_path, "--mode", "answer", "--out", tmp_path / "results.tsv")
+    assert [row["reason"] for row in rows(tmp_path / "results.tsv")] == ["match", "wrong_answer"]
+
+
 def test_another_answer_is_rejected_outright(results):
     assert {row["reason"] for row in results if row["kind"] == "wrong-text"} == {"wrong_answer"}
