@@ -18,7 +18,7 @@ struct enrolment {
 };
 
 /* Compares one or more takes with each other, as after each new one. The verdict is accept, or
- * reject with the take to drop. That is usually the last, but a third take can outvote the first. */
+ * reject with the take to drop. That is usually the last, but two takes can outvote the first. */
 bool enrolment_check(struct outcome *out, const struct models *models,
                      const struct enrolment *enrolment, struct error *err);
 

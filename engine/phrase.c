@@ -91,7 +91,7 @@ bool phrase_glance(bool *hopeless, struct evidence *out, struct phrase *phrase,
                    struct utterance utterance, struct error *err)
 {
     struct decoding *decoding = &phrase->tracker.decoding;
-    const float due = 0.65F * phrase->print->voice.frames * (float)(phrase->glances + 1);
+    const float due = (0.6F + 0.3F * (float)phrase->glances) * phrase->print->voice.frames;
     *hopeless = false;
     if (phrase->print->target.length || !decoding->ends || phrase->glances >= 3 ||
         phrase->tracker.heard.count < due)
@@ -109,13 +109,15 @@ bool phrase_glance(bool *hopeless, struct evidence *out, struct phrase *phrase,
     ends[last] = (uint16_t)frames;
     match = match_path(decoding, ends, last + 1, true);
     float cosine = NAN;
-    /* Noise before the phrase is loud too, but little of it lands on the phrase's states. */
-    if ((float)match.frames < 0.6F * due || !is_hopeless(phrase, match, 0))
+    if (!is_hopeless(phrase, match, 0))
         return true;
     if (!measure_cosine(&cosine, phrase, utterance, err))
         return false;
     *out = weigh(phrase, match, cosine);
-    *hopeless = is_hopeless(phrase, match, cosine);
+    /* If little has landed on the phrase's states, this may be noise before the phrase, and only a
+     * voice that is plainly another's decides. */
+    *hopeless =
+        is_hopeless(phrase, match, cosine) && ((float)match.frames >= 0.6F * due || cosine < 0.2F);
     count_tracker(phrase);
     return true;
 }

@@ -23,8 +23,8 @@ static void learn_stays(struct voiceprint *print, const struct alignment *takes,
         size_t end = 0;
         for (size_t take = 0; take < count; take++)
             end += takes[take].decoding.ends[i];
-        const size_t stay = (end - before) * STAY_SCALE / count;
-        print->chain.links[1 + i].stay = (uint8_t)(stay < UINT8_MAX ? stay : UINT8_MAX);
+        const float stay = (float)((end - before) * STAY_SCALE) / (float)count;
+        print->chain.links[1 + i].stay = (uint8_t)fminf(stay, UINT8_MAX);
         before = end;
     }
     print->voice.frames = (float)before / (float)count;
