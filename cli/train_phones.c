@@ -7,7 +7,6 @@
 #include "engine/phone_file.h"
 #include "engine/training.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -92,12 +91,10 @@ static bool report(const struct cli *cli, const struct tally *tally, struct erro
 {
     const double hours = tally->frames * FRAME_MS / 3.6e6, score = tally->score / tally->frames;
     if (cli->json)
-        return output_json(json_pack("{s:i, s:f, s:f}", "utterances",
-                                     (int)lrintf(tally->moments.count), "hours", hours,
-                                     "log_likelihood", score),
+        return output_json(json_pack("{s:i, s:f, s:f}", "utterances", (int)tally->examples, "hours",
+                                     hours, "log_likelihood", score),
                            err);
-    printf("utterances %.0f\nhours %.2f\nlog_likelihood %.2f\n", tally->moments.count, hours,
-           score);
+    printf("utterances %zu\nhours %.2f\nlog_likelihood %.2f\n", tally->examples, hours, score);
     return true;
 }
 

@@ -13,7 +13,6 @@ void phone_set_write(const struct phone_set *set, FILE *stream)
 {
     fputs("vivp", stream);
     fputc((int)set->kind, stream);
-    PACK(stream, set->typical);
     PACK(stream, set->duration);
     for (size_t s = 0; s < STATES; s++) {
         for (size_t k = 0; k < MIXTURE; k++) {
@@ -48,9 +47,6 @@ bool phone_set_read(struct phone_set **out, struct bytes file, struct error *err
     if (!phone_set_new(out, kind == CEPSTRA_LPC ? CEPSTRA_LPC : CEPSTRA_MEL, err))
         return false;
     struct phone_set *set = *out;
-    unpack_floats(&reader, &set->typical.count, 1);
-    unpack_floats(&reader, set->typical.sum, MAX_FEATURES);
-    unpack_floats(&reader, set->typical.squares, MAX_FEATURES);
     unpack_floats(&reader, set->duration, STATES);
     for (size_t s = 0; s < STATES; s++)
         for (size_t k = 0; k < MIXTURE; k++)

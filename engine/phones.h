@@ -23,7 +23,6 @@ struct phone_set {
     struct state states[STATES];
     struct gaussians gaussians[STATES];
     float duration[STATES]; /* mean stay in frames */
-    struct moments typical; /* of the training speech, before normalisation */
     enum cepstra_kind kind;
     size_t dimensions;
     const struct kernels *kernels;

@@ -24,7 +24,7 @@ bool example_make(struct example *out, struct frames frames, const char *phones,
         return FAIL_MEMORY(err);
     out->frames = frames.count;
     struct normaliser normaliser;
-    out->moments = normaliser_of_speech(&normaliser, kind, frames, speech);
+    normaliser_of_speech(&normaliser, kind, frames, speech);
     for (size_t t = 0; t < frames.count; t++) {
         features_compute(&out->features[t], kind, frames, t);
         normaliser_apply(&normaliser, &out->features[t]);
@@ -119,7 +119,7 @@ bool training_gather(struct tally *tally, const struct phone_set *set, size_t ro
     if (!example->frames)
         return true;
     tally->frames += (double)example->frames;
-    moments_blend(&tally->moments, &example->moments, 1);
+    tally->examples++;
     if (round == 0) {
         gather_flat(tally, example);
         return true;
@@ -144,7 +144,7 @@ static void merge(struct tally *into, const struct tally *from)
         statistics_merge(&into->states[s], &from->states[s]);
         into->visits[s] += from->visits[s];
     }
-    moments_blend(&into->moments, &from->moments, from->moments.count);
+    into->examples += from->examples;
     into->score += from->score;
     into->frames += from->frames;
 }
@@ -167,6 +167,21 @@ static struct gaussian pool(const struct tally *tally)
     const float no_floor[MAX_FEATURES] = {0};
     gaussians_update(&pooled, &all, no_floor, 1, 1);
     return pooled.at[0];
+}
+
+/* Training pauses are clean, but a caller's hold coughs and bangs, which silence must take or the
+ * phrase would. So its lightest Gaussian makes way for one that covers every sound. */
+static void broaden_silence(struct gaussians *silence, struct gaussian everything)
+{
+    const float share = 0.06F;
+    struct gaussian *lightest = silence->at;
+    for (struct gaussian *g = silence->at; g < silence->at + MIXTURE; g++)
+        lightest = g->weight < lightest->weight ? g : lightest;
+    const float scale = (1 - share) / (1 - lightest->weight);
+    for (struct gaussian *g = silence->at; g < silence->at + MIXTURE; g++)
+        g->weight *= scale;
+    *lightest = everything;
+    lightest->weight = share;
 }
 
 bool training_update(struct phone_set *set, struct tally *tallies, size_t count, size_t round,
@@ -193,8 +208,8 @@ bool training_update(struct phone_set *set, struct tally *tallies, size_t count,
             frames += tally->states[s].count[k];
         set->duration[s] = (float)((frames + 3) / (tally->visits[s] + 1));
     }
-    set->typical = (struct moments){0};
-    moments_blend(&set->typical, &tally->moments, 1);
+    if (round + 1 == TRAINING_ROUNDS)
+        broaden_silence(&set->gaussians[SILENCE], pooled);
     phone_set_compile(set);
     return true;
 }

@@ -14,7 +14,6 @@ struct example {
     struct features *features;
     size_t frames;
     struct levels levels;
-    struct moments moments;
 };
 
 /* An utterance that is too short or too long for its text gets no frames, and is passed over. */
@@ -36,7 +35,7 @@ bool example_align(struct label *out, const struct example *example, const struc
 struct tally {
     struct statistics states[STATES];
     double visits[STATES];
-    struct moments moments; /* each example counts once */
+    size_t examples;
     double score, frames;
 };
 
