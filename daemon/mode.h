@@ -27,6 +27,7 @@ struct chain_state {
     unsigned repeats, answered;
     float carried;              /* from the voice */
     float answers, best_answer; /* the sum, and its greatest positive term */
+    float worst_answer;         /* its lowest term, if one is negative */
     int64_t questions_revision; /* 0 until a question is asked */
     bool replayed, passed;      /* a recording was caught; the questions were passed */
 };

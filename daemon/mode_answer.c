@@ -1,10 +1,14 @@
 /* The answer to one of a speaker's questions. All of them are asked, whatever the answers, and
- * only their sum is judged: nothing that is told or stored shows how any one of them went. */
+ * they are judged together: nothing that is told or stored shows how any one of them went. */
 #include "call/answer.h"
 #include "call/enrolment.h"
 #include "daemon/chain.h"
 
 #include <math.h>
+
+/* No other answers make up for a score below this. A right answer that was heard badly seldom falls
+ * far below zero, and most answers with one wrong digit get the lowest score there is. */
+static const float plainly_wrong = -4;
 
 static bool check(struct order *order, struct store_tx *tx, struct error *err)
 {
@@ -41,7 +45,8 @@ static bool start(struct attempt *attempt, struct audio_format format, struct er
 static bool passes(const struct attempt *attempt)
 {
     const struct chain_state *chain = &attempt->order.chain;
-    return chain->answers + chain->carried >= -log(attempt->order.policy.false_accept_rate) &&
+    return chain->worst_answer > plainly_wrong &&
+           chain->answers + chain->carried >= -log(attempt->order.policy.false_accept_rate) &&
            (attempt->daemon->config->single_answer || chain->answers > chain->best_answer);
 }
 
@@ -56,6 +61,7 @@ static void add_answer(struct attempt *attempt, size_t question_count)
         return;
     chain->answers += heard.score;
     chain->best_answer = fmaxf(chain->best_answer, heard.score);
+    chain->worst_answer = fminf(chain->worst_answer, heard.score);
     if (++chain->answered < question_count) {
         outcome->reason = REASON_MORE_NEEDED;
         return;

@@ -41,9 +41,9 @@ def test_right_answers_pass(daemon):
     assert (last.verdict, last.reason, last.HasField("next")) == (pb.ACCEPT, pb.MATCH, False)
 
 
-@pytest.mark.parametrize("known", range(3))
-def test_one_answer_never_passes_and_nothing_shows_which_was_right(daemon, known):
-    answers = [*WRONG[:known], RIGHT[known], *WRONG[known + 1 :]]
+@pytest.mark.parametrize("known", [{0}, {1}, {2}, {0, 1}, {0, 2}, {1, 2}], ids=str)
+def test_a_wrong_answer_fails_the_caller_and_nothing_shows_which(daemon, known):
+    answers = [(RIGHT if i in known else WRONG)[i] for i in range(3)]
     outcomes = interview(daemon.admin, "ada", answers)
     assert not outcomes[-1].HasField("next")
     for outcome in outcomes:
@@ -52,6 +52,17 @@ def test_one_answer_never_passes_and_nothing_shows_which_was_right(daemon, known
     more = pb.Outcome(verdict=pb.INCONCLUSIVE, reason=pb.MORE_NEEDED)
     assert outcomes == [more, more, pb.Outcome(verdict=pb.REJECT, reason=pb.WRONG_ANSWER)]
     assert daemon.query("SELECT count(score) FROM audit WHERE action = 'answer'") == [(0,)]
+
+
+@pytest.mark.parametrize(("last", "verdict"), [("90048", pb.ACCEPT), ("98746", pb.REJECT)])
+def test_right_answers_do_not_outweigh_a_wrong_one(daemon, last, verdict):
+    said = ["15213", "4122683000", "73519", last]
+    set_questions(daemon.admin, "al", dict(zip("abcd", [*said[:3], "90048"])))
+    step = daemon.admin.Begin(speaker="al")
+    for answer in said:
+        outcome = daemon.admin.reply(step, spoken(answer))
+        step = outcome.next
+    assert outcome.verdict == verdict
 
 
 def test_an_answer_ends_at_the_same_moment_right_or_wrong(daemon):
