@@ -25,7 +25,8 @@ static bool check(struct order *order, struct store_tx *tx, struct error *err)
     if (order->print == PRINT_PHRASE)
         memcpy(order->text, speaker.text, sizeof order->text);
     return speaker.takes > 0 ||
-           FAIL(err, ERROR_NOT_FOUND, "\"%s\" has not finished enrolling", order->speaker);
+           FAIL(err, ERROR_NOT_FOUND, "speaker \"%s\" has no voiceprint for %s", order->speaker,
+                order->print == PRINT_DIGITS ? "digits" : "a pass-phrase");
 }
 
 /* The interval bounds how fast a run of calls can walk a voiceprint towards another voice. */

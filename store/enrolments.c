@@ -17,8 +17,8 @@ static bool check_enrolled(const struct vault *vault, struct error *err)
     if (!vault->row)
         return speakers_unknown(vault->id, err);
     return vault->revision ||
-           FAIL(err, ERROR_NOT_FOUND, "speaker \"%s\" has not finished enrolling%s", vault->id.name,
-                vault->id.print == PRINT_DIGITS ? " on digits" : "");
+           FAIL(err, ERROR_NOT_FOUND, "speaker \"%s\" has no voiceprint for %s", vault->id.name,
+                vault->id.print == PRINT_DIGITS ? "digits" : "a pass-phrase");
 }
 
 static bool check_draft(const struct vault *vault, int64_t revision, struct error *err)

@@ -5,8 +5,11 @@ import struct
 import subprocess
 import tempfile
 
+from harness import ULAW, pb
+
 PITCH = {"rms": 100, "slt": 172}
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+STRINGS = ["1390458762", "7531084926", "3241865079"]
 RAW = ["-t", "s16", "-r", "8000", "-c", "1"]
 
 
@@ -27,6 +30,12 @@ def say(text, take=0, voice="rms"):
         speech = sox([raw.name, *RAW, "-", *effects.split(), "pad", "0.4", "1.8"])
     noisy = (sample + chance.randint(-40, 40) for (sample,) in struct.iter_unpack("h", speech))
     return sox([*RAW, "-", "-t", "ul", "-"], struct.pack(f"{len(speech) // 2}h", *noisy))
+
+
+def enrol_digits(client, speaker, strings=STRINGS, **profile):
+    takes = [pb.Recording(format=ULAW, audio=[say(text)], text=text) for text in strings]
+    profile = pb.Profile(speaker=speaker, mode=pb.DIGITS, **profile)
+    return client.Enroll(profile=profile, takes=takes)
 
 
 def over_another_line(ulaw):

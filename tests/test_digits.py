@@ -4,11 +4,9 @@ import time
 from itertools import chain
 
 import pytest
-from harness import ULAW, Daemon, Feed, fails, pb, verify_stream
-from speech import over_another_line, say
+from harness import Daemon, Feed, fails, pb, verify_stream
+from speech import STRINGS, enrol_digits, over_another_line, say
 from switchboard import LISTENERS, RtpCall, agi, rtp_packets
-
-STRINGS = ["1390458762", "7531084926", "3241865079"]
 
 
 @pytest.fixture(scope="module")
@@ -17,11 +15,6 @@ def daemon(tmp_path_factory):
     with Daemon(tmp_path_factory.mktemp("digits"), **settings) as running:
         assert enrol_digits(running.admin, "ada").speaker.digit_takes == 3
         yield running
-
-
-def enrol_digits(client, speaker, strings=STRINGS):
-    takes = [pb.Recording(format=ULAW, audio=[say(text)], text=text) for text in strings]
-    return client.Enroll(profile=pb.Profile(speaker=speaker, mode=pb.DIGITS), takes=takes)
 
 
 def test_both_the_digits_and_the_voice_are_checked(daemon):
@@ -49,6 +42,11 @@ def test_a_prompt_works_once_for_one_speaker_in_one_tenant(daemon):
         admin.verify("bea", b"", step=admin.Begin(speaker="ada").id)
     with fails("PERMISSION_DENIED", "scratch"):
         admin.verify("ada", say("804173"), trial=pb.Trial(mode=pb.DIGITS, text="804173"))
+
+
+def test_a_speaker_with_only_digits_is_said_to_lack_a_pass_phrase(daemon):
+    with fails("NOT_FOUND", "no voiceprint for a pass-phrase"):
+        daemon.admin.verify("ada", say("804173"))
 
 
 def test_a_prompt_expires(tmp_path):
