@@ -2,10 +2,12 @@
 
 import asyncio
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
 from harness import TIMEOUT, Daemon, pb, verify_stream
+from speech import enrol_digits, say
 
 CALLS, CONNECTIONS, CHUNK_SECONDS = 500, 4, 0.1
 
@@ -74,3 +76,27 @@ def test_hang_ups_at_any_moment_leave_nothing_behind(tmp_path, voices, run):
         daemon.wait_for_channels(0)
         assert len(daemon.audit("ada")) == 1 + len(streams)
         assert daemon.admin.verify("ada", voices.genuine).verdict == pb.ACCEPT
+
+
+def test_verifications_of_several_steps_run_side_by_side(tmp_path, voices):
+    with Daemon(tmp_path, remember_attempts=None, workers=4) as daemon:
+        admin = daemon.admin
+        admin.enrol("ada", voices.takes[:3], text=voices.text)
+        enrol_digits(admin, "ada")
+        answers = {text: say(text) for text in ("15213", "90048")}
+        questions = [pb.Question(prompt=text, answer=text) for text in answers]
+        admin.SetQuestions(speaker="ada", questions=questions)
+        replies = {**answers, voices.text: voices.genuine}
+
+        def verify(mode):
+            step, reasons = admin.Begin(speaker="ada", mode=mode), []
+            while step.id:
+                outcome = admin.reply(step, replies.get(step.prompt) or say(step.prompt))
+                reasons.append(outcome.reason)
+                step = outcome.next
+            return reasons
+
+        with ThreadPoolExecutor(16) as pool:
+            results = list(pool.map(verify, [pb.PHRASE, pb.ANSWER] * 8))
+    assert sorted(results[::2]) == [[pb.MATCH]] + [[pb.REPLAY, pb.MATCH]] * 7
+    assert results[1::2] == [[pb.MORE_NEEDED, pb.MATCH]] * 8

@@ -9,6 +9,7 @@ from urllib.parse import quote
 import pytest
 import websockets
 from harness import TIMEOUT, ULAW, Daemon, chunks, pb
+from speech import enrol_digits, say
 from switchboard import (
     LISTENERS,
     RtpCall,
@@ -53,7 +54,7 @@ def join_asterisk_json(ports, ticket, audio):
 def join_audio_stream(ports, ticket, audio):
     url = f"ws://{ports.websocket_address}/freeswitch?ticket={ticket}&rate=8k"
     (reply,) = send_websocket(url, chunks(pcm(audio), 320))
-    assert json.loads(reply)["data"]["verdict"] in ("accept", "reject")
+    assert json.loads(reply)["data"]["verdict"] in ("accept", "reject", "inconclusive")
 
 
 def join_audio_fork(ports, ticket, audio):
@@ -91,6 +92,29 @@ def test_a_call_gets_the_same_outcome_over_every_transport(switched, voices):
             ticket = switched.admin.CreateTicket(ADA).ticket
             join(ports, ticket, audio)
             assert next(switched.admin.WatchTicket(ticket=ticket)).outcome == expected, join
+
+
+@pytest.mark.parametrize("join", JOINS)
+def test_questions_and_digits_go_over_every_transport(switched, join):
+    admin = switched.admin
+    enrol_digits(admin, "bo", replace=True)
+    answers = {"zip": "15213", "code": "90048"}
+    questions = [pb.Question(prompt=prompt, answer=text) for prompt, text in answers.items()]
+    admin.SetQuestions(speaker="bo", questions=questions)
+
+    def reasons(mode, speak):
+        step = admin.Begin(speaker="bo", mode=mode)
+        while step.id:
+            ticket = admin.CreateTicket(verify=pb.Order.Claim(step=step.id)).ticket
+            join(admin.GetCapacity(), ticket, speak(step.prompt))
+            outcome = next(admin.WatchTicket(ticket=ticket)).outcome
+            yield outcome.reason
+            step = outcome.next
+
+    assert list(reasons(pb.ANSWER, lambda ask: say(answers[ask]))) == [pb.MORE_NEEDED, pb.MATCH]
+    assert list(reasons(pb.ANSWER, lambda _: say("15213"))) == [pb.MORE_NEEDED, pb.WRONG_ANSWER]
+    assert list(reasons(pb.DIGITS, say)) == [pb.MATCH]
+    assert pb.MATCH not in reasons(pb.DIGITS, lambda prompt: say(prompt, voice="slt"))
 
 
 @pytest.mark.parametrize(
