@@ -69,8 +69,8 @@ static bool open_sound(SNDFILE **out, SF_INFO *info, int fd, struct error *err)
     *out = sf_open_fd(fd, SFM_READ, info, SF_FALSE);
     if (!*out && sf_error(NULL) == SF_ERR_UNRECOGNISED_FORMAT)
         error_set(err, ERROR_INVALID,
-                  "not a known audio format; name a file with no header .ulaw, .alaw, .sln, "
-                  ".sln16 or .gsm");
+                  "not a known audio format; convert it to WAV, or if it has no header, name it "
+                  ".ulaw, .alaw, .sln, .sln16 or .gsm");
     else if (!*out)
         error_set(err, ERROR_INVALID, "broken audio file (%s)", sf_strerror(NULL));
     pthread_mutex_unlock(&opening);
