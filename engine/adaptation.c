@@ -72,9 +72,7 @@ static void make_shift(struct shift *restrict out, const struct gaussian *gaussi
         const float slope = (float)out->slope[d] / SHIFT_SCALE;
         costs[d] = slope * (gaussian->mean[d] + 0.5F * slope * gaussian->variance[d]);
     }
-    out->bias = 0;
-    for (size_t d = 0; d < MAX_FEATURES; d++)
-        out->bias -= costs[d];
+    out->bias = -features_sum(costs, MAX_FEATURES);
     out->frames = (uint16_t)fminf(frames * SHIFT_SCALE + 0.5F, UINT16_MAX);
 }
 

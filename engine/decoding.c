@@ -65,9 +65,7 @@ static float resemblance(const struct decoding *d, const struct link *link)
         const float sound = (float)link->sound[k] / SOUND_SCALE;
         terms[k] = sound * (outline[k] - 0.4F * sound);
     }
-    for (size_t k = 0; k < 4; k++)
-        terms[k] += (terms[k + 4] + terms[k + 8]) + (terms[k + 12] + terms[k + 16]) + terms[k + 20];
-    return (terms[0] + terms[1]) + (terms[2] + terms[3]);
+    return features_sum(terms, OUTLINE);
 }
 
 /* A twentieth of a mixture's cost, and sharp enough to follow the speaker who enrolled. */
@@ -75,12 +73,11 @@ static float rough_emission(struct decoding *d, size_t t, const struct link *lin
 {
     const struct features *x = decoding_features(d, t);
     if (isnan(d->plain)) {
-        float squares[4] = {0};
-        for (size_t k = 0; k < MAX_FEATURES; k += COUNT(squares))
-            for (size_t lane = 0; lane < COUNT(squares); lane++)
-                squares[lane] += x->at[k + lane] * x->at[k + lane];
-        d->plain = -0.5F * (squares[0] + squares[1] + squares[2] + squares[3] +
-                            MAX_FEATURES * logf(2 * (float)M_PI));
+        float squares[MAX_FEATURES];
+        for (size_t k = 0; k < MAX_FEATURES; k++)
+            squares[k] = x->at[k] * x->at[k];
+        d->plain =
+            -0.5F * (features_sum(squares, MAX_FEATURES) + MAX_FEATURES * logf(2 * (float)M_PI));
     }
     d->gaussians++;
     return d->plain + 2 * resemblance(d, link) + 1;

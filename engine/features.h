@@ -21,6 +21,16 @@ size_t features_dimensions(enum cepstra_kind kind);
 /* Frame t's features, not yet normalised. */
 void features_compute(struct features *out, enum cepstra_kind kind, struct frames frames, size_t t);
 
+/* Adds a multiple of four values in four lanes, as a compiler may not do to a plain loop. */
+static inline float features_sum(const float *values, size_t count)
+{
+    float sums[4] = {0};
+    for (size_t k = 0; k < count; k += COUNT(sums))
+        for (size_t lane = 0; lane < COUNT(sums); lane++)
+            sums[lane] += values[k + lane];
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
 enum { OUTLINE = 24 };
 
 /* The 12 lowest cepstra and their deltas: much of the words, and little of the voice. */

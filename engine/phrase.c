@@ -9,11 +9,11 @@
 #include <string.h>
 
 /* Margins about the threshold, in units of evidence. */
-static const float clear_without_network = 3;
+static const float clear_without_network = 2.5F;
 static const float lost_without_network = 8;
 static const float clear_without_widening = 1;
-static const float hopeless_voice = 7;
-static const float hopeless_words = 11;
+static const float hopeless_voice = 9;
+static const float hopeless_words = 13;
 static const float adapt_margin = 4;
 
 /* The margins were measured about this threshold. One that a site has calibrated lower or higher
@@ -41,10 +41,10 @@ static float weigh_words(struct match match)
 static struct evidence weigh(const struct phrase *phrase, struct match match, float cosine)
 {
     const float handicap = 3.3F * phrase->print->voice.textless;
-    const float words = 3 * weigh_words(match), fluffed = -3.7F - handicap;
+    const float words = 3 * weigh_words(match), fluffed = -3.5F - handicap;
     return (struct evidence){.who = 4.5F * match.gain + 15 * cosine - 7.7F - handicap,
                              .what = fminf(phrase->threshold, usual_threshold) +
-                                     fmaxf(words, fluffed + 0.06F * (words - fluffed)),
+                                     fmaxf(words, fluffed + 0.03F * (words - fluffed)),
                              .frames = match.frames};
 }
 
@@ -91,7 +91,7 @@ bool phrase_glance(bool *hopeless, struct evidence *out, struct phrase *phrase,
                    struct utterance utterance, struct error *err)
 {
     struct decoding *decoding = &phrase->tracker.decoding;
-    const float due = (0.6F + 0.3F * (float)phrase->glances) * phrase->print->voice.frames;
+    const float due = (0.7F + 0.25F * (float)phrase->glances) * phrase->print->voice.frames;
     *hopeless = false;
     if (phrase->print->target.length || !decoding->ends || phrase->glances >= 3 ||
         phrase->tracker.heard.count < due)
