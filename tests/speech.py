@@ -32,10 +32,9 @@ def say(text, take=0, voice="rms"):
     return sox([*RAW, "-", "-t", "ul", "-"], struct.pack(f"{len(speech) // 2}h", *noisy))
 
 
-def enrol_digits(client, speaker, strings=STRINGS, **profile):
+def enrol_digits(client, speaker, strings=STRINGS):
     takes = [pb.Recording(format=ULAW, audio=[say(text)], text=text) for text in strings]
-    profile = pb.Profile(speaker=speaker, mode=pb.DIGITS, **profile)
-    return client.Enroll(profile=profile, takes=takes)
+    return client.Enroll(profile=pb.Profile(speaker=speaker, mode=pb.DIGITS), takes=takes)
 
 
 def over_another_line(ulaw):

@@ -94,15 +94,14 @@ def test_a_call_gets_the_same_outcome_over_every_transport(switched, voices):
             assert next(switched.admin.WatchTicket(ticket=ticket)).outcome == expected, join
 
 
-@pytest.mark.parametrize("join", JOINS)
-def test_questions_and_digits_go_over_every_transport(switched, join):
+def test_questions_and_digits_go_over_every_transport(switched):
     admin = switched.admin
-    enrol_digits(admin, "bo", replace=True)
+    enrol_digits(admin, "bo")
     answers = {"zip": "15213", "code": "90048"}
     questions = [pb.Question(prompt=prompt, answer=text) for prompt, text in answers.items()]
     admin.SetQuestions(speaker="bo", questions=questions)
 
-    def reasons(mode, speak):
+    def reasons(join, mode, speak):
         step = admin.Begin(speaker="bo", mode=mode)
         while step.id:
             ticket = admin.CreateTicket(verify=pb.Order.Claim(step=step.id)).ticket
@@ -111,10 +110,12 @@ def test_questions_and_digits_go_over_every_transport(switched, join):
             yield outcome.reason
             step = outcome.next
 
-    assert list(reasons(pb.ANSWER, lambda ask: say(answers[ask]))) == [pb.MORE_NEEDED, pb.MATCH]
-    assert list(reasons(pb.ANSWER, lambda _: say("15213"))) == [pb.MORE_NEEDED, pb.WRONG_ANSWER]
-    assert list(reasons(pb.DIGITS, say)) == [pb.MATCH]
-    assert pb.MATCH not in reasons(pb.DIGITS, lambda prompt: say(prompt, voice="slt"))
+    right, wrong = [pb.MORE_NEEDED, pb.MATCH], [pb.MORE_NEEDED, pb.WRONG_ANSWER]
+    for join in JOINS:
+        assert list(reasons(join, pb.ANSWER, lambda ask: say(answers[ask]))) == right, join
+        assert list(reasons(join, pb.ANSWER, lambda _: say("15213"))) == wrong, join
+        assert list(reasons(join, pb.DIGITS, say)) == [pb.MATCH], join
+        assert pb.MATCH not in reasons(join, pb.DIGITS, lambda ask: say(ask, voice="slt")), join
 
 
 @pytest.mark.parametrize(
