@@ -1,20 +1,6 @@
 #include "engine/lexicon.h"
+#include "tests/lexicon_fixture.h"
 #include "tests/scratch.h"
-
-static struct lexicon *lexicon;
-
-static int load(void **state)
-{
-    (void)state;
-    return !lexicon_load(&lexicon, NULL, &(struct error){0});
-}
-
-static int unload(void **state)
-{
-    (void)state;
-    lexicon_free(lexicon);
-    return 0;
-}
 
 static void expect(const struct lexicon *from, const char *text, const struct pronunciation *own,
                    const char *expected)

@@ -1,23 +1,9 @@
 /* Written answers against flawless hearing: which words a script lets through, and which not. */
 #include "engine/script_graphs.h"
+#include "tests/lexicon_fixture.h"
 #include "tests/testing.h"
 
 enum { MOST_ROWS = 600 };
-
-static struct lexicon *lexicon;
-
-static int load(void **state)
-{
-    (void)state;
-    return !lexicon_load(&lexicon, NULL, &(struct error){0});
-}
-
-static int unload(void **state)
-{
-    (void)state;
-    lexicon_free(lexicon);
-    return 0;
-}
 
 /* A row for each state of the words, in which every other sound is impossible. */
 static struct sound_scores hear(const char *words)
