@@ -79,7 +79,8 @@ JOB_TEST(drafts_refuse_a_lost_update)
     struct store_speaker speaker;
     assert_ok(store_put_draft(tx, ID("ann"), &first, &err));
     assert_fails(store_put_draft(tx, ID("ann"), &first, &err), ERROR_ABORTED, "meanwhile");
-    assert_fails(store_get_voiceprint(tx, ID("ann"), &print, &err), ERROR_NOT_FOUND, "finished");
+    assert_fails(store_get_voiceprint(tx, ID("ann"), &print, &err), ERROR_NOT_FOUND,
+                 "no voiceprint");
 
     assert_ok(store_get_draft(tx, ID("ann"), &read, &err));
     read.count = 2;
@@ -151,7 +152,8 @@ JOB_TEST(each_kind_of_voiceprint_stands_alone)
     struct store_voiceprint print;
     struct store_speaker speaker;
     assert_ok(store_enrol(tx, digits, &takes, "m1", BYTES("digits"), false, &err));
-    assert_fails(store_get_voiceprint(tx, ID("ann"), &print, &err), ERROR_NOT_FOUND, "finished");
+    assert_fails(store_get_voiceprint(tx, ID("ann"), &print, &err), ERROR_NOT_FOUND,
+                 "no voiceprint");
     assert_ok(store_get_speaker(tx, ID("ann"), &speaker, &err));
     assert_int_equal(speaker.takes, 0);
     assert_int_equal(speaker.digit_takes, 3);
