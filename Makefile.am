@@ -15,7 +15,7 @@ check_PROGRAMS =
 TESTS = $(check_PROGRAMS)
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = bootstrap pyproject.toml etc/asterisk etc/freeswitch \
+EXTRA_DIST = README.md docs bootstrap pyproject.toml etc/asterisk etc/freeswitch \
 	examples/connection.py examples/freeswitch.py examples/twilio.py examples/verify.c \
 	examples/verify.py examples/verify_rtp.py tests/lexicon_fixture.h tests/scratch.h tests/switchboard.py \
 	tests/test_examples.py tests/test_switches.py tests/testing.h tests/voices
