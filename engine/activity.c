@@ -59,13 +59,19 @@ static size_t tone_run(const struct frame *frame)
                                                                                              : 25;
 }
 
+/* `frames` earlier, or the start. */
+static size_t less(size_t frame, size_t frames)
+{
+    return frame > frames ? frame - frames : 0;
+}
+
 static void mark_tones(struct activity *activity, struct frame *at, size_t t)
 {
     if (purity(&at[activity->tone_start]) < 95 || !continues(&at[t], &at[activity->tone_start]))
         activity->tone_start = t;
     const size_t start = activity->tone_start;
     if (t + 1 - start >= tone_run(&at[start])) {
-        const size_t from = start > TONE_MARGIN ? start - TONE_MARGIN : 0;
+        const size_t from = less(start, TONE_MARGIN);
         for (size_t i = from > activity->tone_until ? from : activity->tone_until; i < t; i++)
             at[i].tone = true;
         for (size_t i = from; i < t && !at[i].tone; i++)
@@ -79,11 +85,6 @@ void activity_update(struct activity *activity, struct frames frames)
 {
     for (; activity->seen < frames.count; activity->seen++)
         mark_tones(activity, frames.at, activity->seen);
-}
-
-static size_t less(size_t frame, size_t dropped)
-{
-    return frame > dropped ? frame - dropped : 0;
 }
 
 void activity_forget(struct activity *activity, size_t dropped)

@@ -68,7 +68,7 @@ static float resemblance(const struct decoding *d, const struct link *link)
     return features_sum(terms, OUTLINE);
 }
 
-/* A twentieth of a mixture's cost, and sharp enough to follow the speaker who enrolled. */
+/* One Gaussian in place of 32, and sharp enough to follow the speaker who enrolled. */
 static float rough_emission(struct decoding *d, size_t t, const struct link *link)
 {
     const struct features *x = decoding_features(d, t);
