@@ -96,8 +96,10 @@ bool enrolling_commit(const struct enrolling *enrolling, const struct daemon *da
                       const struct order *order, struct store_tx *tx, struct result *result,
                       struct error *err)
 {
-    const struct store_audit row = {
-        .speaker = order_speaker(order), .action = "enrol", .model_id = models_id(daemon->models)};
+    const struct store_audit row = {.speaker = order_speaker(order),
+                                    .action = "enrol",
+                                    .actor = order->grant.actor,
+                                    .model_id = models_id(daemon->models)};
     const struct speaker_id shown = {order->grant.tenant, order->speaker, PRINT_PHRASE};
     result->enrolled = store_enrol(tx, row.speaker, &enrolling->draft, row.model_id,
                                    enrolling->voiceprint, order->replace, err) &&

@@ -151,6 +151,7 @@ static bool commit(struct rpc *rpc, struct store_tx *tx, struct error *err)
     } else {
         const struct store_audit row = {.speaker = order_speaker(&work->order),
                                         .action = "enrol",
+                                        .actor = rpc->grant.actor,
                                         .verdict = verdict_name(result->outcome.verdict),
                                         .reason = reason_name(result->outcome.reason)};
         if (!store_add_audit(tx, &row, err))
@@ -171,14 +172,15 @@ static void release(struct rpc *rpc)
 
 /* ---- CancelEnrolment ---- */
 
-static bool cancel_draft(struct speaker_id id, struct store_tx *tx, struct error *err)
+static bool cancel_draft(const struct rpc *rpc, struct speaker_id id, struct store_tx *tx,
+                         struct error *err)
 {
     struct store_takes draft = {0};
     bool ok = store_get_draft(tx, id, &draft, err);
     if (ok && draft.count > 0) {
         draft.count = 0;
         ok = store_put_draft(tx, id, &draft, err) &&
-             store_add_audit(tx, &(struct store_audit){id, .action = "cancel_enrolment"}, err);
+             rpc_audit(rpc, tx, "cancel_enrolment", id.name, NULL, err);
     }
     store_takes_free(&draft);
     return ok;
@@ -189,7 +191,8 @@ static bool cancel(struct rpc *rpc, struct store_tx *tx, struct error *err)
     const Viv__V1__SpeakerRef *request = rpc->request;
     bool ok = true;
     for (enum store_print print = 0; ok && print < PRINT_KINDS; print++)
-        ok = cancel_draft((struct speaker_id){rpc->grant.tenant, request->speaker, print}, tx, err);
+        ok = cancel_draft(rpc, (struct speaker_id){rpc->grant.tenant, request->speaker, print}, tx,
+                          err);
     return ok;
 }
 

@@ -64,7 +64,8 @@ static bool create_token(struct rpc *rpc, struct store_tx *tx, struct error *err
         return FAIL(err, ERROR_DENIED, "only an admin of \"%s\" may name another tenant",
                     STORE_DEFAULT_TENANT);
     const enum role role = (enum role)(request->role - 1);
-    const struct store_audit row = {.speaker.tenant = tenant, .action = "create_token"};
+    const struct store_audit row = {
+        .speaker.tenant = tenant, .action = "create_token", .actor = rpc->grant.actor};
     char token[STORE_TOKEN_SIZE];
     if ((!store_add_tenant(tx, tenant, false, err) && err->code != ERROR_EXISTS) ||
         !store_add_token(tx, tenant, role, token, err) || !store_add_audit(tx, &row, err))
@@ -91,7 +92,6 @@ struct scratch {
 static bool make_scratch(struct rpc *rpc, struct store_tx *tx, struct error *err)
 {
     const Viv__V1__ScratchTenantRequest *request = rpc->request;
-    const struct store_audit row = {.speaker.tenant = rpc->grant.tenant, .action = "open_scratch"};
     struct scratch *scratch = rpc->state;
     struct erasure *erasure = calloc(1, sizeof *erasure);
     if (!erasure)
@@ -99,7 +99,7 @@ static bool make_scratch(struct rpc *rpc, struct store_tx *tx, struct error *err
     if (!scratch_tenant_name(erasure->tenant, request->decoder, err) ||
         !store_add_tenant(tx, erasure->tenant, true, err) ||
         !store_add_token(tx, erasure->tenant, ROLE_ENROL, scratch->token, err) ||
-        !store_add_audit(tx, &row, err)) {
+        !rpc_audit(rpc, tx, "open_scratch", NULL, erasure->tenant, err)) {
         free(erasure);
         return false;
     }

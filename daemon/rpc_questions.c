@@ -57,7 +57,7 @@ static bool commit(struct rpc *rpc, struct store_tx *tx, struct error *err)
     const struct work *work = rpc->state;
     const struct speaker_id id = order_speaker(&work->order);
     if (!store_put_questions(tx, id, &work->questions, err) ||
-        !store_add_audit(tx, &(struct store_audit){id, .action = "set_questions"}, err))
+        !rpc_audit(rpc, tx, "set_questions", id.name, NULL, err))
         return false;
     /* A speaker who had nothing but questions has gone with them, and the reply is empty. */
     return rpc_reply_speaker(rpc, tx, id, err) || err->code == ERROR_NOT_FOUND;

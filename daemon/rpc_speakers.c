@@ -47,7 +47,7 @@ static bool list(struct rpc *rpc, struct store_tx *tx, struct error *err)
 
 static bool audit(const struct rpc *rpc, struct store_tx *tx, const char *action, struct error *err)
 {
-    return store_add_audit(tx, &(struct store_audit){named_speaker(rpc), .action = action}, err);
+    return rpc_audit(rpc, tx, action, named_speaker(rpc).name, NULL, err);
 }
 
 static bool erase(struct rpc *rpc, struct store_tx *tx, struct error *err)

@@ -120,6 +120,16 @@ bool rpc_reply_speaker(struct rpc *rpc, struct store_tx *tx, struct speaker_id i
     return ok;
 }
 
+bool rpc_audit(const struct rpc *rpc, struct store_tx *tx, const char *action, const char *speaker,
+               const char *detail, struct error *err)
+{
+    const struct store_audit row = {.speaker = {.tenant = rpc->grant.tenant, .name = speaker},
+                                    .action = action,
+                                    .actor = rpc->grant.actor,
+                                    .detail = detail};
+    return store_add_audit(tx, &row, err);
+}
+
 void rpc_write_step(Viv__V1__Step *out, const struct step *step)
 {
     viv__v1__step__init(out);

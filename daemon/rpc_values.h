@@ -28,6 +28,11 @@ void rpc_write_step(Viv__V1__Step *out, const struct step *step);
 bool rpc_reply_speaker(struct rpc *rpc, struct store_tx *tx, struct speaker_id id,
                        struct error *err);
 
+/* Audits an administrative act of the caller's, from a method's `commit`, so that the act and its
+ * row are stored together. `speaker` and `detail` may be NULL. */
+bool rpc_audit(const struct rpc *rpc, struct store_tx *tx, const char *action, const char *speaker,
+               const char *detail, struct error *err);
+
 /* A result in each of its forms. They point at one another, so don't move them. */
 struct rpc_result {
     Viv__V1__Event event;

@@ -69,6 +69,7 @@ static struct store_audit audit_row(const struct session *session)
 {
     return (struct store_audit){.speaker = order_speaker(&session->attempt.order),
                                 .action = session->attempt.order.mode->action,
+                                .actor = session->attempt.order.grant.actor,
                                 .call_id = session->id,
                                 .transport = session->transport->name,
                                 .model_id = models_id(session->daemon->models)};

@@ -31,7 +31,9 @@ static const char *const migrations[] = {
     " name TEXT NOT NULL,"
     " questions INTEGER NOT NULL DEFAULT 0,"
     " questions_revision INTEGER NOT NULL DEFAULT 0,"
+    " used_ms INTEGER NOT NULL DEFAULT 0," /* of the latest enrolment or accept */
     " UNIQUE (tenant, name));"
+    "CREATE INDEX speakers_by_use ON speakers (used_ms);"
     "CREATE TRIGGER erase_key AFTER DELETE ON speakers BEGIN"
     " UPDATE speaker_keys SET sealed = zeroblob(length(sealed)) WHERE id = old.id; END;"
 
@@ -63,12 +65,27 @@ static const char *const migrations[] = {
     " sealed BLOB NOT NULL,"
     " PRIMARY KEY (speaker, kind));"
 
+    "CREATE TABLE consents ("
+    " speaker INTEGER PRIMARY KEY REFERENCES speakers ON DELETE CASCADE,"
+    " given_ms INTEGER NOT NULL,"
+    " actor TEXT NOT NULL,"
+    " sealed BLOB NOT NULL);" /* the reference, which may be empty */
+
+    /* Not tied to a speaker's row, since it has to outlast it. */
+    "CREATE TABLE opt_outs ("
+    " tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE,"
+    " name TEXT NOT NULL,"
+    " since_ms INTEGER NOT NULL,"
+    " PRIMARY KEY (tenant, name));"
+
     "CREATE TABLE audit ("
     " id INTEGER PRIMARY KEY,"
     " time_ms INTEGER NOT NULL,"
     " tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE,"
     " speaker TEXT,"
     " action TEXT NOT NULL,"
+    " actor TEXT,"
+    " detail TEXT,"
     " call_id TEXT,"
     " transport TEXT,"
     " verdict TEXT,"
@@ -76,8 +93,8 @@ static const char *const migrations[] = {
     " model_id TEXT,"
     " score REAL,"
     " speech_ms INTEGER NOT NULL);"
-    /* Each tenant's rows stay in order of time, so that a commit appends to few pages. */
-    "CREATE INDEX audit_by_tenant ON audit (tenant)",
+    "CREATE INDEX audit_by_time ON audit (tenant, time_ms);"
+    "CREATE INDEX audit_by_speaker ON audit (tenant, speaker, time_ms) WHERE speaker IS NOT NULL",
 };
 
 enum { VERSION = COUNT(migrations) };

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MAX_STATEMENTS = 64, BUSY_TIMEOUT_MS = 3000 };
+enum { MAX_STATEMENTS = 256, BUSY_TIMEOUT_MS = 3000 };
 
 struct db {
     sqlite3 *handle;

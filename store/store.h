@@ -20,6 +20,7 @@ enum {
     STORE_NAME_SIZE = 129,
     STORE_TEXT_SIZE = 513,
     STORE_TOKEN_SIZE = 69,
+    STORE_ACTOR_SIZE = 48,
     STORE_MAX_TAKES = 5,
     STORE_MAX_QUESTIONS = 8,
     STORE_MAX_FINGERPRINTS = 20,
@@ -67,7 +68,8 @@ enum role { ROLE_VERIFY, ROLE_ENROL, ROLE_MONITOR, ROLE_ADMIN };
 struct store_grant {
     char tenant[STORE_NAME_SIZE];
     enum role role;
-    bool scratch; /* the tenant is a scratch one */
+    bool scratch;                 /* the tenant is a scratch one */
+    char actor[STORE_ACTOR_SIZE]; /* names the bearer in the audit trail */
 };
 
 /* A tenant's or speaker's name is 1 to 128 bytes of UTF-8, with no control characters and no space
@@ -226,6 +228,8 @@ bool store_add_fingerprint(struct store_tx *tx, struct speaker_id id, struct byt
 struct store_audit {
     struct speaker_id speaker;
     const char *action; /* "verify", "take", "enrol", "delete" */
+    const char *actor;  /* a grant's, or "vivd" for the daemon's own acts */
+    const char *detail; /* in the clear, and outlasts the speaker: nothing secret or personal */
     const char *call_id, *transport, *verdict, *reason, *model_id;
     bool scored;
     double score;

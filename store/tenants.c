@@ -103,6 +103,8 @@ bool store_get_grant(struct store_tx *tx, const char *token, struct store_grant 
         if (strcmp(db_text(tx->db, 1), role_names[role]) == 0) {
             *out = (struct store_grant){.role = (enum role)role, .scratch = db_int(tx->db, 2)};
             snprintf(out->tenant, sizeof out->tenant, "%s", db_text(tx->db, 0));
+            snprintf(out->actor, sizeof out->actor, "token:%02x%02x%02x%02x%02x%02x", hash[0],
+                     hash[1], hash[2], hash[3], hash[4], hash[5]);
             return true;
         }
     return FAIL(err, ERROR_UNAUTHENTICATED, "unknown token");
