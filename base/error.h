@@ -34,6 +34,12 @@ void error_set(struct error *err, enum error_code code, const char *format, ...)
 /* Puts "context: " before the message. */
 void error_prefix(struct error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Ends the message with "; retry in N ms". Held there, the hint goes wherever the error does. */
+void error_add_retry(struct error *err, unsigned ms);
+
+/* The hint of an ERROR_EXHAUSTED, or zero. Takes NULL. */
+unsigned error_retry_ms(const struct error *err);
+
 /* For `return FAIL(err, …)`. Macros, so that the static analyser sees the false. */
 #define FAIL(...) (error_set(__VA_ARGS__), false)
 #define FAIL_WITHIN(...) (error_prefix(__VA_ARGS__), false)

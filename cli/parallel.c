@@ -1,7 +1,9 @@
 #include "cli/parallel.h"
 
+#include "base/process.h"
+
+#include <math.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -23,8 +25,7 @@ struct runner {
 
 unsigned parallel_cores(void)
 {
-    cpu_set_t set;
-    return sched_getaffinity(0, sizeof set, &set) ? 1 : (unsigned)CPU_COUNT(&set);
+    return (unsigned)ceil(process_cores());
 }
 
 static void *run(void *argument)

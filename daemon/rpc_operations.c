@@ -1,5 +1,6 @@
 /* viv.v1.Operations. */
 #include "base/clock.h"
+#include "base/process.h"
 #include "daemon/rpc_values.h"
 #include <config.h>
 
@@ -32,6 +33,8 @@ static bool get_capacity(struct rpc *rpc, struct error *err)
     reply.calls_served = atomic_load(&daemon->calls_served);
     reply.calls_refused = atomic_load(&daemon->calls_refused);
     reply.uptime_seconds = (clock_monotonic_ms() - daemon->started_ms) / 1000;
+    reply.cpu_seconds = (double)clock_cpu_ns() / 1e9;
+    reply.resident_bytes = process_resident_bytes();
     reply.version = PACKAGE_VERSION;
     reply.model_id = (char *)models_id(daemon->models);
     reply.decoder = (char *)searches[daemon->policy.search];
