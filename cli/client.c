@@ -1,6 +1,5 @@
 #include "cli/client.h"
 
-#include "base/bytes.h"
 #include "base/clock.h"
 #include "channels/grpc_wire.h"
 #include "cli/endpoint.h"
@@ -41,9 +40,17 @@ struct request {
     size_t sent;
     int status;
     struct error cause; /* from grpc-message */
+    void (*news)(void *context);
+    void *context;
     bool unpacked;
     struct grpc_message reply;
 };
+
+static void announce(const struct request *request)
+{
+    if (request && request->news)
+        request->news(request->context);
+}
 
 static ssize_t on_body_wanted(nghttp2_session *session, int32_t stream, uint8_t *to, size_t room,
                               uint32_t *flags, nghttp2_data_source *source, void *context)
@@ -87,6 +94,7 @@ static int on_data(nghttp2_session *session, uint8_t flags, int32_t stream, cons
     if (request &&
         (request->in.size > MAX_MESSAGE_BYTES || !buffer_append(&request->in, data, size)))
         return NGHTTP2_ERR_CALLBACK_FAILURE;
+    announce(request);
     return 0;
 }
 
@@ -96,6 +104,7 @@ static int on_close(nghttp2_session *session, int32_t stream, uint32_t code, voi
     struct request *request = nghttp2_session_get_stream_user_data(session, stream);
     if (request)
         request->stream = 0;
+    announce(request);
     return 0;
 }
 
@@ -188,21 +197,37 @@ static bool write_socket(struct client *client, struct error *err)
     return true;
 }
 
+static bool exchange(bool *idle, struct client *client, int timeout_ms, struct error *err)
+{
+    if (!nghttp2_session_want_read(client->session))
+        return lost(client, "what answers there does not speak gRPC", err);
+    struct pollfd wait = {client->socket, client->unsent.size ? POLLIN | POLLOUT : POLLIN, 0};
+    const int ready = poll(&wait, 1, timeout_ms);
+    *idle = !ready;
+    if (ready <= 0)
+        return !ready || errno == EINTR || lost(client, strerror(errno), err);
+    return (wait.revents == POLLOUT || read_socket(client, err)) &&
+           (!(wait.revents & POLLOUT) || write_socket(client, err));
+}
+
+bool client_move(struct client *client, int timeout_ms, struct error *err)
+{
+    return gather_frames(client, err) && exchange(&(bool){0}, client, timeout_ms, err);
+}
+
+int client_socket(const struct client *client)
+{
+    return client->socket;
+}
+
 /* Moves some bytes either way, unless `request` has ended. */
 static bool pump(const struct request *request, struct error *err)
 {
     struct client *client = request->client;
-    if (!gather_frames(client, err))
-        return false;
-    if (!request->stream)
-        return true;
-    if (!nghttp2_session_want_read(client->session))
-        return lost(client, "what answers there does not speak gRPC", err);
-    struct pollfd wait = {client->socket, client->unsent.size ? POLLIN | POLLOUT : POLLIN, 0};
-    const int ready = poll(&wait, 1, SILENCE_MS);
-    if (ready <= 0)
-        return (ready && errno == EINTR) || lost(client, strerror(ready ? errno : ETIMEDOUT), err);
-    return wait.revents == POLLOUT ? write_socket(client, err) : read_socket(client, err);
+    bool idle = false;
+    return gather_frames(client, err) &&
+           (!request->stream || exchange(&idle, client, SILENCE_MS, err)) &&
+           (!idle || lost(client, strerror(ETIMEDOUT), err));
 }
 
 static nghttp2_nv header(const char *name, const char *value)
@@ -291,6 +316,22 @@ static bool has_message(const struct buffer *in, size_t *size)
     return in->size - GRPC_PREFIX_SIZE >= *size;
 }
 
+static bool take_message(const void **reply, struct request *request,
+                         const ProtobufCMessageDescriptor *type, struct error *err)
+{
+    size_t size = 0;
+    if (!has_message(&request->in, &size))
+        return FAIL(err, ERROR_INTERNAL, "the daemon ended %s with no reply", request->method);
+    if (request->unpacked)
+        grpc_message_release(&request->reply);
+    request->unpacked = true;
+    if (!grpc_unpack(&request->reply, type, request->in.data + GRPC_PREFIX_SIZE, size, err))
+        return FAIL_WITHIN(err, "the daemon's reply");
+    buffer_consume(&request->in, GRPC_PREFIX_SIZE + size);
+    *reply = request->reply.message;
+    return true;
+}
+
 bool request_reply(const void **reply, struct request *request,
                    const ProtobufCMessageDescriptor *type, struct error *err)
 {
@@ -300,13 +341,31 @@ bool request_reply(const void **reply, struct request *request,
             return false;
     if ((request->kind != REQUEST_HELD || !request->stream) && !request_end(request, err))
         return false;
-    if (!has_message(&request->in, &size))
-        return FAIL(err, ERROR_INTERNAL, "the daemon ended %s with no reply", request->method);
-    request->unpacked = true;
-    if (!grpc_unpack(&request->reply, type, request->in.data + GRPC_PREFIX_SIZE, size, err))
-        return FAIL_WITHIN(err, "the daemon's reply");
-    *reply = request->reply.message;
-    return true;
+    return take_message(reply, request, type, err);
+}
+
+void request_watch(struct request *request, void (*news)(void *context), void *context)
+{
+    request->news = news;
+    request->context = context;
+}
+
+bool request_send(struct request *request, struct bytes framed)
+{
+    buffer_consume(&request->out, request->sent);
+    request->sent = 0;
+    nghttp2_session_resume_data(request->client->session, request->stream);
+    return buffer_append(&request->out, framed.data, framed.size);
+}
+
+bool request_next(const void **reply, struct request *request,
+                  const ProtobufCMessageDescriptor *type, struct error *err)
+{
+    *reply = NULL;
+    if (has_message(&request->in, &(size_t){0}))
+        return take_message(reply, request, type, err);
+    return request->stream ||
+           (wait_for_status(request, err) && take_message(reply, request, type, err));
 }
 
 void request_free(struct request *request)

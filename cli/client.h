@@ -3,6 +3,7 @@
 #ifndef CLI_CLIENT_H
 #define CLI_CLIENT_H
 
+#include "base/bytes.h"
 #include "cli/cli.h"
 
 #include <protobuf-c/protobuf-c.h>
@@ -39,6 +40,25 @@ bool request_reply(const void **reply, struct request *request,
 
 /* Closes the sending side and waits for the status. */
 bool request_end(struct request *request, struct error *err);
+
+/* ---- For a caller that keeps many calls going, and waits for none ---- */
+
+/* Moves what bytes it can either way, after waiting up to `timeout_ms` for any. */
+bool client_move(struct client *client, int timeout_ms, struct error *err);
+
+/* The connected socket, to ask for its addresses. */
+int client_socket(const struct client *client);
+
+/* Has `news` called when a reply or the status arrives. It must not use the client. */
+void request_watch(struct request *request, void (*news)(void *context), void *context);
+
+/* Adds messages from grpc_frame() to a held stream. False means out of memory. */
+bool request_send(struct request *request, struct bytes framed);
+
+/* The next reply, which lasts until the one after, or NULL if none has come. A call that has ended
+ * without one is an error. */
+bool request_next(const void **reply, struct request *request,
+                  const ProtobufCMessageDescriptor *type, struct error *err);
 
 /* Cancels the call if it is still running. */
 void request_free(struct request *request);

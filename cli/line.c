@@ -8,7 +8,7 @@
 
 #include <spandsp.h>
 
-enum { MAX_PACKET_BYTES = 2 * LINE_PACKET_SAMPLES };
+enum { MAX_OPUS_SAMPLES = 120 * SAMPLES_PER_MS, SILENT_PACKETS = 3 };
 
 struct flag line_side_flag(const char **side)
 {
@@ -48,7 +48,7 @@ static void encode_samples(struct payloads *out, struct samples audio, size_t pa
 
 /* As a switch sets it up: for speech, and with error correction to suit the loss. */
 static bool encode_opus(struct payloads *out, const struct line *line, struct samples audio,
-                        struct error *err)
+                        size_t packet_samples, struct error *err)
 {
     int status = OPUS_OK;
     OpusEncoder *encoder = opus_encoder_create(SAMPLE_RATE, 1, OPUS_APPLICATION_VOIP, &status);
@@ -57,12 +57,12 @@ static bool encode_opus(struct payloads *out, const struct line *line, struct sa
     opus_encoder_ctl(encoder, OPUS_SET_BITRATE((opus_int32)line->bitrate));
     opus_encoder_ctl(encoder, OPUS_SET_INBAND_FEC(line->loss > 0));
     opus_encoder_ctl(encoder, OPUS_SET_PACKET_LOSS_PERC((opus_int32)(100 * line->loss + 0.99)));
-    for (size_t at = 0; at < audio.count && status >= 0; at += LINE_PACKET_SAMPLES) {
-        int16_t frame[LINE_PACKET_SAMPLES] = {0};
-        const size_t count = audio.count - at < COUNT(frame) ? audio.count - at : COUNT(frame);
+    for (size_t at = 0; at < audio.count && status >= 0; at += packet_samples) {
+        int16_t frame[MAX_OPUS_SAMPLES] = {0};
+        const size_t count = audio.count - at < packet_samples ? audio.count - at : packet_samples;
         memcpy(frame, audio.data + at, count * sizeof *frame);
-        uint8_t *packet = out->memory + out->count * MAX_PACKET_BYTES;
-        status = opus_encode(encoder, frame, LINE_PACKET_SAMPLES, packet, MAX_PACKET_BYTES);
+        uint8_t *packet = out->memory + 2 * at;
+        status = opus_encode(encoder, frame, (int)packet_samples, packet, 2 * (int)packet_samples);
         out->items[out->count++] = (struct bytes){packet, (size_t)status};
     }
     opus_encoder_destroy(encoder);
@@ -82,19 +82,32 @@ static void lose_packets(struct payloads *payloads, const struct line *line, str
 static bool send_samples(struct payloads *out, const struct line *line, struct samples audio,
                          struct error *err)
 {
-    if (audio.count > LINE_MAX_SECONDS * SAMPLE_RATE)
-        audio.count = LINE_MAX_SECONDS * SAMPLE_RATE;
-    const size_t packets = audio.count / LINE_PACKET_SAMPLES + 1;
+    const size_t packet_samples =
+        line->packet_ms ? line->packet_ms * SAMPLES_PER_MS : LINE_PACKET_SAMPLES;
+    const size_t packets = audio.count / packet_samples + 1;
     out->items = calloc(packets, sizeof *out->items);
-    out->memory = malloc(packets * MAX_PACKET_BYTES);
+    out->memory = malloc(packets * packet_samples * sizeof *audio.data);
     if (!out->items || !out->memory)
         return FAIL_MEMORY(err);
     if (line->encoding != ENCODING_OPUS)
-        encode_samples(out, audio, line->loss > 0 ? LINE_PACKET_SAMPLES : audio.count);
-    else if (!encode_opus(out, line, audio, err))
+        encode_samples(out, audio,
+                       line->loss > 0 || line->packet_ms ? packet_samples : audio.count);
+    else if (!encode_opus(out, line, audio, packet_samples, err))
         return false;
     if (line->loss > 0)
         lose_packets(out, line, audio);
+    return true;
+}
+
+/* Opus's look-ahead keeps the first packets after a sound from being silent. */
+static bool end_in_silence(struct samples *audio, size_t packet_samples, struct error *err)
+{
+    const size_t count = (audio->count / packet_samples + SILENT_PACKETS) * packet_samples;
+    int16_t *data = realloc(audio->data, count * sizeof *data);
+    if (!data)
+        return FAIL_MEMORY(err);
+    memset(data + audio->count, 0, (count - audio->count) * sizeof *data);
+    *audio = (struct samples){data, count};
     return true;
 }
 
@@ -103,8 +116,13 @@ bool line_send_file(struct payloads *out, const struct line *line, const char *p
 {
     *out = (struct payloads){.format = {line->encoding, SAMPLE_RATE}};
     struct samples audio = {0};
-    const bool ok =
-        audio_file_read(&audio, path, line->side, err) && send_samples(out, line, audio, err);
+    bool ok = audio_file_read(&audio, path, line->side, err);
+    if (audio.count > LINE_MAX_SECONDS * SAMPLE_RATE)
+        audio.count = LINE_MAX_SECONDS * SAMPLE_RATE;
+    ok = ok &&
+         (!line->packet_ms ||
+          end_in_silence(&audio, (size_t)line->packet_ms * SAMPLES_PER_MS, err)) &&
+         send_samples(out, line, audio, err);
     free(audio.data);
     return ok;
 }
@@ -128,8 +146,8 @@ bool payloads_decode(struct samples *out, const struct payloads *payloads, struc
 {
     size_t most = 1; /* a line's payloads are all at 8 kHz */
     for (size_t i = 0; i < payloads->count; i++)
-        most += payloads->format.encoding == ENCODING_OPUS ? LINE_PACKET_SAMPLES
-                                                           : payloads->items[i].size;
+        most +=
+            payloads->format.encoding == ENCODING_OPUS ? MAX_OPUS_SAMPLES : payloads->items[i].size;
     *out = (struct samples){calloc(most, sizeof *out->data), 0};
     if (!out->data)
         return FAIL_MEMORY(err);

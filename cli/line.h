@@ -18,6 +18,7 @@ struct line {
     unsigned bitrate;       /* for Opus, in bits a second */
     double loss;            /* the share of packets lost, each on its own */
     uint64_t seed;
+    unsigned packet_ms; /* if set, all packets are this long, and the last is silence */
 };
 
 struct payloads {

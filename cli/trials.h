@@ -6,6 +6,7 @@
 #include "cli/corpus.h"
 #include "cli/line.h"
 #include "cli/mode.h"
+#include "proto/viv/v1/viv.pb-c.h"
 
 /* As typed, with NULL or zero for the default. */
 struct trial_options {
@@ -27,6 +28,9 @@ typedef bool trial_probe(void *context, size_t row, const struct models *models,
                          struct bytes voiceprint, const struct payloads *payloads,
                          struct error *err);
 
+/* Stands in for all the trials, in a load tenant where the corpus is enrolled. */
+typedef bool trial_load(void *context, const Viv__V1__Token *tenant, struct error *err);
+
 struct trials {
     const struct cli *cli;
     const struct trial_options *options;
@@ -35,6 +39,7 @@ struct trials {
     struct corpus corpus;
     struct outcome *outcomes; /* one for each trial, in the list's order */
     trial_probe *probe;       /* may be set for trials_run_here() */
+    trial_load *load;         /* may be set for trials_run_in_daemon() */
     void *context;
 };
 
@@ -50,6 +55,10 @@ bool trials_run(struct trials *trials, struct error *err);
 /* The rest is for the two ways to run. */
 bool trials_run_here(struct trials *trials, struct error *err);
 bool trials_run_in_daemon(struct trials *trials, struct error *err);
+
+/* A voiceprint's name in the daemon: by number, since a corpus's need not be valid as ids. */
+enum { SPEAKER_SIZE = 32 };
+char *trials_speaker_id(char id[SPEAKER_SIZE], size_t voiceprint);
 
 /* The audio of a row of the corpus's `takes` or `trials`. Free `out` also after a failure. */
 bool trials_send_take(struct payloads *out, const struct trials *trials, size_t row,

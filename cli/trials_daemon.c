@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { MAX_IN_FLIGHT = 256, CALLS_PER_WORKER = 32, SPEAKER_SIZE = 32 };
+enum { MAX_IN_FLIGHT = 256, CALLS_PER_WORKER = 32 };
 
 struct run;
 
@@ -16,6 +16,7 @@ typedef bool receiver(struct run *run, struct request *request, size_t row, stru
 struct run {
     struct trials *trials;
     struct client *client;
+    const Viv__V1__Token *tenant;
     struct progress progress;
     /* A ring, whose replies are taken in the order of their requests. */
     struct flight {
@@ -49,8 +50,7 @@ static bool launch(struct run *run, const char *method, const ProtobufCMessage *
     return request_start(&flight->request, run->client, method, message, REQUEST_PATIENT, err);
 }
 
-/* By number, since a corpus's names need not be valid as ids. */
-static char *speaker_id(char id[SPEAKER_SIZE], size_t voiceprint)
+char *trials_speaker_id(char id[SPEAKER_SIZE], size_t voiceprint)
 {
     snprintf(id, SPEAKER_SIZE, "voiceprint-%zu", voiceprint);
     return id;
@@ -81,7 +81,7 @@ static bool enrol(struct run *run, size_t index, struct error *err)
     const size_t row = trials_phrase_row(run->trials, voiceprint);
     char id[SPEAKER_SIZE];
     Viv__V1__Profile profile = VIV__V1__PROFILE__INIT;
-    profile.speaker = speaker_id(id, index);
+    profile.speaker = trials_speaker_id(id, index);
     profile.mode = message_mode(run->trials->mode);
     if (run->trials->mode == MODE_PHRASE)
         profile.text = (char *)table_cell(corpus->takes, row, CORPUS_TEXT);
@@ -111,7 +111,7 @@ static bool try_recording(struct run *run, size_t index, struct error *err)
         const size_t row = group->rows[i];
         char id[SPEAKER_SIZE];
         Viv__V1__VerifyRequest request =
-            message_verify(speaker_id(id, corpus->labels[row].voiceprint), &recording,
+            message_verify(trials_speaker_id(id, corpus->labels[row].voiceprint), &recording,
                            run->trials->options->false_accept);
         Viv__V1__Trial trial = VIV__V1__TRIAL__INIT;
         trial.mode = message_mode(run->trials->mode);
@@ -158,12 +158,15 @@ static bool enter_tenant(struct request **tenant, struct run *run, struct error 
     Viv__V1__ScratchTenantRequest request = VIV__V1__SCRATCH_TENANT_REQUEST__INIT;
     if (run->trials->options->decoder)
         request.decoder = (char *)run->trials->options->decoder;
+    request.load = run->trials->load != NULL;
+    request.loopback_ports = request.load && !run->trials->cli->server;
     const void *reply = NULL;
     if (!request_start(tenant, run->client, "Operations/OpenScratchTenant", &request.base,
                        REQUEST_HELD, err) ||
         !request_reply(&reply, *tenant, &viv__v1__token__descriptor, err))
         return FAIL_WITHIN(err, "cannot make a scratch tenant");
-    client_use_token(run->client, ((const Viv__V1__Token *)reply)->token);
+    run->tenant = reply;
+    client_use_token(run->client, run->tenant->token);
     return true;
 }
 
@@ -176,8 +179,9 @@ bool trials_run_in_daemon(struct trials *trials, struct error *err)
     const bool ok = client_open(&run.client, trials->cli, err) && choose_window(&run, err) &&
                     enter_tenant(&tenant, &run, err) &&
                     run_stage(&run, "enrolling", voiceprints, voiceprints, enrol, err) &&
-                    run_stage(&run, "verifying", corpus->trial_count, corpus->recordings.count,
-                              try_recording, err) &&
+                    (trials->load ? trials->load(trials->context, run.tenant, err)
+                                  : run_stage(&run, "verifying", corpus->trial_count,
+                                              corpus->recordings.count, try_recording, err)) &&
                     request_end(tenant, err);
     for (size_t i = 0; i < MAX_IN_FLIGHT; i++)
         request_free(run.flights[i].request);

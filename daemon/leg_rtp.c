@@ -159,14 +159,21 @@ static void on_tick(struct task *task)
     free(port);
 }
 
+/* With RTP off, only a load test gets this far, and its ports are on loopback. */
+static union address first_address(const struct config *config)
+{
+    const union address loopback = {
+        .v4 = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)}};
+    return address_is_set(&config->rtp_listen) ? config->rtp_listen : loopback;
+}
+
 /* Numbers are taken in turn, so that each rests as long as it can between uses. */
 static bool bind_next(struct port *port, struct daemon *daemon, struct error *err)
 {
     const struct config *config = daemon->config;
-    const unsigned first = address_port(&config->rtp_listen), above = UINT16_MAX + 1 - first;
+    const unsigned first = address_port(&port->address), above = UINT16_MAX + 1 - first;
     const unsigned count = config->rtp_ports < above ? config->rtp_ports : above;
-    socklen_t size = address_size(&config->rtp_listen);
-    port->address = config->rtp_listen;
+    socklen_t size = address_size(&port->address);
     for (unsigned tries = 0; tries < count && tries < BINDS_TRIED; tries++) {
         if (first)
             address_set_port(&port->address,
@@ -184,7 +191,8 @@ static bool open_port(struct port **out, struct daemon *daemon, struct loop *loo
     struct port *port = calloc(1, sizeof *port);
     if (!port)
         return FAIL_MEMORY(err);
-    port->fd = socket(daemon->config->rtp_listen.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    port->address = first_address(daemon->config);
+    port->fd = socket(port->address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (port->fd < 0)
         error_set(err, ERROR_EXHAUSTED, "cannot open a port for RTP: %s", strerror(errno));
     if (port->fd < 0 || !bind_next(port, daemon, err)) {
@@ -231,7 +239,9 @@ bool rtp_leg_open(struct rtp_leg **out, union address *local, struct daemon *dae
                                                .loss = leg_loss,
                                                .silence = leg_silence,
                                                .dtmf = on_dtmf};
-    const sa_family_t family = daemon->config->rtp_listen.any.sa_family;
+    const sa_family_t family = first_address(daemon->config).any.sa_family;
+    if (!address_is_set(&daemon->config->rtp_listen) && !address_is_loopback(&request->sender))
+        return FAIL(err, ERROR_PRECONDITION, "RTP from another host needs rtp_listen");
     if (request->sender.any.sa_family != family || address_is_wildcard(&request->sender))
         return FAIL(err, ERROR_INVALID, "the sender must be one host's %s address",
                     family == AF_INET ? "IPv4" : "IPv6");

@@ -41,6 +41,7 @@ struct order {
     enum store_print print;
     char text[STORE_TEXT_SIZE];
     struct chain_state chain;
+    bool load;  /* a load test's: it costs what a real call does, but may repeat a recording */
     bool trial; /* a scratch tenant chose `text`, and no step follows */
     /* For enrolment. A take of digits has no phones. */
     char phones[ORDER_PHONES_SIZE];
@@ -117,8 +118,10 @@ bool order_check(struct order *order, const struct daemon *daemon, struct error 
 
 struct speaker_id order_speaker(const struct order *order);
 
-/* A scratch tenant's name holds its choice of search, so that its token carries it to every call.
+/* A scratch tenant's name holds its choices, so that its token carries them to every call.
  * `search` may be empty, for the operator's. */
-bool scratch_tenant_name(char name[STORE_NAME_SIZE], const char *search, struct error *err);
+bool scratch_tenant_name(char name[STORE_NAME_SIZE], const char *search, bool load,
+                         struct error *err);
+bool grant_is_load(const struct store_grant *grant);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "daemon/chain.h"
 #include "daemon/enrolling.h"
+#include "engine/fingerprint.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -66,8 +67,9 @@ static bool start(struct attempt *attempt, struct audio_format format, struct er
     store_read_end(tx);
     verifying->revision = stored.revision;
     verifying->enrolled_ms = speaker.enrolled_ms;
-    verifying->fingerprint = recent.latest;
-    attempt->order.policy.adapt &= may_adapt(daemon->config, &speaker);
+    /* A load test's few speakers stand for many, who seldom have two calls at once or in a day. */
+    verifying->fingerprint = attempt->order.load ? INT64_MAX : recent.latest;
+    attempt->order.policy.adapt &= attempt->order.load || may_adapt(daemon->config, &speaker);
 
     struct claim claim = {stored.voiceprint, stored.adaptation, recent.joined,
                           attempt->order.chain.carried};
@@ -124,6 +126,8 @@ static bool remember(struct attempt *attempt, struct store_tx *tx, struct error 
     const struct speaker_id id = order_speaker(&attempt->order);
     const struct bytes fingerprint = call_fingerprint(attempt->call);
     const struct bytes adaptation = call_adaptation(attempt->call);
+    if (attempt->order.load)
+        fingerprint_disguise(fingerprint);
     attempt->result.adapted = adaptation.size > 0 && !verifying->rebuilt.data;
     return (fingerprint.size == 0 || !attempt->daemon->config->remember_attempts ||
             store_add_fingerprint(tx, id, fingerprint, err)) &&
@@ -140,7 +144,7 @@ static bool commit(struct attempt *attempt, struct store_tx *tx, struct error *e
         return false;
     if (attempt->result.outcome.verdict != VERDICT_ACCEPT)
         return chain_after_voice(attempt, tx, err);
-    return attempt->order.grant.scratch || remember(attempt, tx, err);
+    return (attempt->order.grant.scratch && !attempt->order.load) || remember(attempt, tx, err);
 }
 
 static void release(void *state)

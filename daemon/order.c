@@ -8,13 +8,22 @@
 #include <strings.h>
 #include <utf8proc.h>
 
-bool scratch_tenant_name(char name[STORE_NAME_SIZE], const char *search, struct error *err)
+static const char load_prefix[] = "load-";
+
+bool scratch_tenant_name(char name[STORE_NAME_SIZE], const char *search, bool load,
+                         struct error *err)
 {
     char uuid[UUID_TEXT_SIZE];
     if ((*search && !search_parse(&(enum search){0}, search, err)) || !daemon_make_uuid(uuid, err))
         return false;
-    snprintf(name, STORE_NAME_SIZE, "scratch-%s%s%s", uuid, *search ? "." : "", search);
+    snprintf(name, STORE_NAME_SIZE, "%s%s%s%s", load ? load_prefix : "scratch-", uuid,
+             *search ? "." : "", search);
     return true;
+}
+
+bool grant_is_load(const struct store_grant *grant)
+{
+    return grant->scratch && !strncmp(grant->tenant, load_prefix, strlen(load_prefix));
 }
 
 const char *ask_name(enum ask ask)
@@ -44,6 +53,7 @@ bool order_init(struct order *order, const struct daemon *daemon, const struct m
     if (!store_check_name(speaker, err))
         return FAIL_WITHIN(err, "speaker");
     *order = (struct order){.mode = mode, .grant = *grant, .policy = daemon->policy};
+    order->load = grant_is_load(grant);
     order->print = mode->ask == ASK_DIGITS ? PRINT_DIGITS : PRINT_PHRASE;
     snprintf(order->speaker, sizeof order->speaker, "%s", speaker);
     const char *search = grant->scratch ? strchr(grant->tenant, '.') : NULL;

@@ -1,7 +1,9 @@
 /* viv.v1.Operations. */
 #include "base/clock.h"
 #include "base/process.h"
+#include "daemon/listener.h"
 #include "daemon/rpc_values.h"
+#include "daemon/tickets.h"
 #include <config.h>
 
 #include <assert.h>
@@ -90,6 +92,7 @@ struct erasure {
 struct scratch {
     struct erasure *erasure;
     char token[STORE_TOKEN_SIZE];
+    struct listener *audiosocket, *websocket;
 };
 
 static bool make_scratch(struct rpc *rpc, struct store_tx *tx, struct error *err)
@@ -99,7 +102,7 @@ static bool make_scratch(struct rpc *rpc, struct store_tx *tx, struct error *err
     struct erasure *erasure = calloc(1, sizeof *erasure);
     if (!erasure)
         return FAIL_MEMORY(err);
-    if (!scratch_tenant_name(erasure->tenant, request->decoder, err) ||
+    if (!scratch_tenant_name(erasure->tenant, request->decoder, request->load, err) ||
         !store_add_tenant(tx, erasure->tenant, true, err) ||
         !store_add_token(tx, erasure->tenant, ROLE_ENROL, scratch->token, err) ||
         !rpc_audit(rpc, tx, "open_scratch", NULL, erasure->tenant, err)) {
@@ -110,12 +113,28 @@ static bool make_scratch(struct rpc *rpc, struct store_tx *tx, struct error *err
     return true;
 }
 
+static bool listen_on_loopback(struct listener **out, char text[ADDRESS_TEXT_SIZE],
+                               const struct rpc *rpc, const struct protocol *protocol,
+                               struct error *err)
+{
+    union address address;
+    return address_parse(&address, "127.0.0.1", err) &&
+           listener_new(out, rpc->daemon, loop_base(rpc->loop), &address, NULL, protocol, err) &&
+           address_text(text, &address);
+}
+
 static bool announce_scratch(struct rpc *rpc, struct error *err)
 {
-    (void)err;
-    const struct scratch *scratch = rpc->state;
-    const Viv__V1__Token reply =
-        token_message(scratch->token, scratch->erasure->tenant, ROLE_ENROL);
+    const Viv__V1__ScratchTenantRequest *request = rpc->request;
+    struct scratch *scratch = rpc->state;
+    Viv__V1__Token reply = token_message(scratch->token, scratch->erasure->tenant, ROLE_ENROL);
+    char audiosocket[ADDRESS_TEXT_SIZE] = "", websocket[ADDRESS_TEXT_SIZE] = "";
+    if (request->load && request->loopback_ports &&
+        (!listen_on_loopback(&scratch->audiosocket, audiosocket, rpc, &audiosocket_protocol, err) ||
+         !listen_on_loopback(&scratch->websocket, websocket, rpc, &websocket_protocol, err)))
+        return false;
+    reply.audiosocket_address = audiosocket;
+    reply.websocket_address = websocket;
     rpc_send(rpc, &reply.base);
     return true;
 }
@@ -155,6 +174,9 @@ static void end_scratch(struct rpc *rpc)
 
 static void release_scratch(struct rpc *rpc)
 {
+    const struct scratch *scratch = rpc->state;
+    listener_free(scratch->audiosocket);
+    listener_free(scratch->websocket);
     remove_scratch(rpc, NULL);
 }
 

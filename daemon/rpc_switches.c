@@ -5,14 +5,26 @@
 
 enum { FIRST_DYNAMIC_TYPE = 96, LAST_DYNAMIC_TYPE = 127 };
 
+static bool read_claim(struct order *out, const struct rpc *rpc, const Viv__V1__Order__Claim *claim,
+                       struct error *err)
+{
+    Viv__V1__VerifyRequest request = VIV__V1__VERIFY_REQUEST__INIT;
+    request.speaker = claim->speaker;
+    request.false_accept_rate = claim->false_accept_rate;
+    request.step = claim->step;
+    request.trial = claim->trial;
+    if (claim->trial)
+        return rpc_read_trial(out, rpc, &request, err);
+    return rpc_read_claim(out, rpc, claim->speaker, claim->false_accept_rate, claim->step, err) &&
+           order_check(out, rpc->daemon, err);
+}
+
 /* On a worker. */
 static bool read_order(struct order *out, const struct rpc *rpc, const Viv__V1__Order *order,
                        struct error *err)
 {
     if (order && order->order_case == VIV__V1__ORDER__ORDER_VERIFY)
-        return rpc_read_claim(out, rpc, order->verify->speaker, order->verify->false_accept_rate,
-                              order->verify->step, err) &&
-               order_check(out, rpc->daemon, err);
+        return read_claim(out, rpc, order->verify, err);
     if (!order || order->order_case != VIV__V1__ORDER__ORDER_TAKE)
         return FAIL(err, ERROR_INVALID, "the order must be to verify or to take");
     if (!rpc_read_profile(out, rpc, order->take->profile, err))
@@ -66,7 +78,7 @@ static bool check_rtp_call(struct rpc *rpc, struct error *err)
 {
     const Viv__V1__OpenRtpCallRequest *request = rpc->request;
     struct following *following = rpc->state;
-    if (!address_is_set(&rpc->daemon->config->rtp_listen))
+    if (!address_is_set(&rpc->daemon->config->rtp_listen) && !grant_is_load(&rpc->grant))
         return FAIL(err, ERROR_PRECONDITION, "RTP is off: the operator must set rtp_listen");
     return read_order(&following->order, rpc, request->order, err);
 }
@@ -104,7 +116,8 @@ static bool open_rtp_call(struct rpc *rpc, struct error *err)
 static bool create_ticket(struct rpc *rpc, struct error *err)
 {
     const struct config *config = rpc->daemon->config;
-    if (!address_is_set(&config->audiosocket_listen) && !address_is_set(&config->websocket_listen))
+    if (!address_is_set(&config->audiosocket_listen) &&
+        !address_is_set(&config->websocket_listen) && !grant_is_load(&rpc->grant))
         return FAIL(err, ERROR_PRECONDITION,
                     "nothing takes tickets: the operator must set audiosocket_listen or "
                     "websocket_listen");

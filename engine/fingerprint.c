@@ -101,6 +101,16 @@ struct bytes fingerprint_packed(const struct fingerprint *print)
     return (struct bytes){(uint8_t *)print, (1 + (size_t)print->count) * sizeof *print->words};
 }
 
+/* Each word's high and low bands change places, and weak frames stay zero. */
+void fingerprint_disguise(struct bytes packed)
+{
+    for (size_t at = sizeof(uint16_t); at + 1 < packed.size; at += sizeof(uint16_t)) {
+        const uint8_t first = packed.data[at];
+        packed.data[at] = packed.data[at + 1];
+        packed.data[at + 1] = first;
+    }
+}
+
 /* A stored fingerprint between zeros, so that the probe can lie anywhere along it. */
 struct track {
     uint16_t words[3 * FINGERPRINT_FRAMES + 2];

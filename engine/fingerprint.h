@@ -30,6 +30,9 @@ void probe_make(struct probe *out, struct utterance utterance, const bool *speec
 /* The form in which a fingerprint is stored. It points into `print`. */
 struct bytes fingerprint_packed(const struct fingerprint *print);
 
+/* Makes a packed fingerprint into one that costs as much to compare, but is of no recording. */
+void fingerprint_disguise(struct bytes packed);
+
 /* Whether the probe is the recording behind any of `known`, which are packed and end to end. */
 bool probe_find(bool *found, const struct probe *probe, struct bytes known, struct error *err);
 
