@@ -1,6 +1,7 @@
 #include "daemon/daemon.h"
 
 #include "base/clock.h"
+#include "daemon/rebuild.h"
 #include "daemon/steps.h"
 #include "daemon/tickets.h"
 
@@ -72,7 +73,8 @@ bool daemon_open(struct daemon **out, const struct config *config, struct error 
         !lexicon_load(&daemon->lexicon, or_null(config->dictionary), err) ||
         !store_open(&daemon->crew.store, config->state, or_null(config->key_file), err) ||
         !tickets_new(&daemon->tickets, config->max_channels, config->join_ms, err) ||
-        !steps_new(&daemon->steps, config->step_ms, err) || !start_threads(daemon, err)) {
+        !steps_new(&daemon->steps, config->step_ms, err) || !start_threads(daemon, err) ||
+        !rebuild_start(&daemon->rebuild, daemon, err)) {
         daemon_drain(daemon);
         daemon_close(daemon);
         return false;
@@ -97,6 +99,7 @@ void daemon_close(struct daemon *daemon)
 {
     if (!daemon)
         return;
+    rebuild_stop(daemon->rebuild);
     for (int lane = 0; lane < LANE_COUNT; lane++)
         pool_free(daemon->crew.pools[lane]);
     if (daemon->crew.store)

@@ -16,6 +16,7 @@ struct daemon {
     struct policy policy;
     struct tickets *tickets;
     struct steps *steps;
+    struct rebuild *rebuild;
     struct crew crew;
     struct loop **loops;
     unsigned loop_count, worker_count;

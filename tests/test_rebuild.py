@@ -1,0 +1,58 @@
+"""Voiceprints follow a change of models by themselves."""
+
+import shutil
+import signal
+import sqlite3
+from contextlib import closing
+
+import pytest
+from harness import SOURCE, Daemon, pb, wait_for
+from speech import enrol_digits
+
+
+@pytest.fixture(scope="module")
+def old_models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("old") / "models"
+    shutil.copytree(SOURCE / "models/default", folder, ignore=shutil.ignore_patterns("network"))
+    return folder
+
+
+def stale(daemon):
+    model_id = daemon.admin.GetCapacity().model_id
+    sql = "SELECT name FROM prints JOIN speakers ON id = speaker WHERE model_id != ? ORDER BY id"
+    return [name for (name,) in daemon.query(sql, model_id)]
+
+
+def test_every_kind_and_tenant_is_rebuilt_with_no_call(tmp_path, voices, old_models):
+    with Daemon(tmp_path, model_set=old_models) as daemon:
+        token = daemon.admin.CreateToken(tenant="other", role=pb.ENROL).token
+        for client in (daemon.admin, daemon.client(token)):
+            client.enrol("ada", voices.takes[:3], text=voices.text)
+        enrol_digits(daemon.admin, "ada")
+        daemon.admin.add_take("unfinished", voices.takes[0])
+        daemon.stop()
+        daemon.start()
+        daemon.stop(signal.SIGKILL)  # wherever it has got to
+        daemon.start(adapt=False)
+        wait_for(lambda: not stale(daemon))
+        assert len(daemon.query("SELECT 1 FROM prints WHERE model_id IS NOT NULL")) == 3
+        daemon.admin.enrol("fresh", voices.takes[:3], text=voices.text)
+        expected = daemon.admin.verify("fresh", voices.genuine)
+        assert expected.verdict == pb.ACCEPT
+        assert daemon.client(token).verify("ada", voices.genuine) == expected
+
+
+def test_a_damaged_voiceprint_holds_up_neither_the_rest_nor_a_stop(tmp_path, voices, old_models):
+    with Daemon(tmp_path, model_set=old_models) as daemon:
+        for name in ("damaged", "sound"):
+            daemon.admin.enrol(name, voices.takes[:3], text=voices.text)
+        daemon.stop()
+        with closing(sqlite3.connect(daemon.state / "vivd.db")) as db, db:
+            db.execute(
+                "UPDATE secrets SET sealed = zeroblob(99) WHERE kind = 'takes'"
+                " AND speaker = (SELECT id FROM speakers WHERE name = 'damaged')"
+            )
+        daemon.start()
+        wait_for(lambda: "1 voiceprints are left" in daemon.log.read_text())
+        assert stale(daemon) == ["damaged"]
+        assert 'cannot rebuild a voiceprint of "damaged"' in daemon.log.read_text()
