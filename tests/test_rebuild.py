@@ -13,7 +13,8 @@ from speech import enrol_digits
 @pytest.fixture(scope="module")
 def old_models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("old") / "models"
-    shutil.copytree(SOURCE / "models/default", folder, ignore=shutil.ignore_patterns("network"))
+    shutil.copytree(SOURCE / "models/default", folder)
+    (folder / "target").write_text("adapted")  # the default, but part of the set's identity
     return folder
 
 
