@@ -26,6 +26,7 @@ include engine/local.am
 include engine/tests.am
 include call/local.am
 include call/policy.am
+include call/talk.am
 include proto/local.am
 include store/local.am
 include channels/local.am

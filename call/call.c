@@ -4,6 +4,7 @@
  *      └────────────────┘ a click, a cough or a tone
  */
 #include "call/mode.h"
+#include "call/talk.h"
 #include "engine/model_set.h"
 
 #include <stdlib.h>
@@ -134,6 +135,19 @@ static bool follow(struct call *call, struct error *err)
     return true;
 }
 
+static bool converse(struct call *call, bool last, struct error *err)
+{
+    struct progress_report report = {0};
+    last = last || now(call) >= frames_in(TALK_LONGEST_MS);
+    if (!call->mode->converse(&report, call->state, &call->hearing, last, err))
+        return false;
+    if (report.decided) {
+        call->outcome = report.outcome;
+        end(call);
+    }
+    return true;
+}
+
 static bool hear_block(struct call *call, struct error *err)
 {
     if (!hearing_read(&call->hearing, err))
@@ -143,6 +157,8 @@ static bool hear_block(struct call *call, struct error *err)
         end(call);
         return true;
     }
+    if (call->mode->converse)
+        return converse(call, false, err);
     if (now(call) >= frames_in(call->policy.max_call_ms)) {
         if (!judge(call, err))
             return false;
@@ -166,6 +182,8 @@ static void hear(void *context, const int16_t *samples, size_t count, bool conce
         const size_t taken = frontend_write(&call->hearing.frontend, samples, count, concealed);
         if (call->recording.data)
             memcpy(call->recording.data + call->heard, samples, taken * sizeof *samples);
+        if (call->mode->overhear)
+            call->mode->overhear(call->state, samples, taken);
         call->heard += taken;
         samples += taken;
         count -= taken;
@@ -249,14 +267,20 @@ bool call_finish(struct call *call, struct error *err)
 {
     decoder_flush(call->decoder);
     if (!call->ended && !call->failed)
-        call->failed =
-            !hearing_read(&call->hearing, &call->error) || !judge_and_end(call, &call->error);
+        call->failed = !hearing_read(&call->hearing, &call->error) ||
+                       !(call->mode->converse ? converse(call, true, &call->error)
+                                              : judge_and_end(call, &call->error));
     return healthy(call, err);
 }
 
 const struct outcome *call_outcome(const struct call *call)
 {
     return call->ended ? &call->outcome : NULL;
+}
+
+bool call_news(struct outcome *out, struct call *call)
+{
+    return call->mode->news && call->mode->news(out, call->state);
 }
 
 void *call_state(struct call *call)
@@ -276,6 +300,8 @@ static bool accepted(const struct call *call)
 
 struct samples call_recording(const struct call *call)
 {
+    if (call->mode->recording)
+        return call->mode->recording(call->state);
     if (!accepted(call) || !call->recording.data)
         return (struct samples){0};
     const struct hearing *hearing = &call->hearing;

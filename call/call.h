@@ -45,6 +45,10 @@ bool call_finish(struct call *call, struct error *err);
 /* NULL while the call is still listening. */
 const struct outcome *call_outcome(const struct call *call);
 
+/* What there is to tell before the outcome, once: the latest score of free speech, as an
+ * inconclusive outcome, or the accept after which a followed call listens on. */
+bool call_news(struct outcome *out, struct call *call);
+
 /* The audio of an accepted take, to be stored. It belongs to the call. */
 struct samples call_recording(const struct call *call);
 

@@ -5,6 +5,7 @@
 #include "engine/phrase.h"
 #include "engine/phrase_enrol.h"
 #include "engine/prompt.h"
+#include "engine/talk_print.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -168,6 +169,10 @@ bool enrolment_check(struct outcome *out, const struct models *models,
 {
     struct heard heard;
     struct outcome outcome = {.verdict = VERDICT_ACCEPT, .reason = REASON_MATCH};
+    if (enrolment->talk) {
+        *out = outcome;
+        return true;
+    }
     const bool ok = hear_takes(&heard, models, enrolment, err) &&
                     find_copy(&outcome, &heard, err) &&
                     (outcome.verdict != VERDICT_ACCEPT ||
@@ -180,6 +185,8 @@ bool enrolment_check(struct outcome *out, const struct models *models,
 bool enrolment_build(struct bytes *voiceprint, const struct models *models,
                      const struct enrolment *enrolment, struct error *err)
 {
+    if (enrolment->talk)
+        return talk_print_build(voiceprint, models, enrolment->takes, enrolment->take_count, err);
     struct heard heard;
     struct voiceprint print = {0};
     const bool ok =

@@ -15,6 +15,7 @@ struct enrolment {
     /* For a digit voiceprint, what each take says, from digits_parse(); `phones` is then unused.
      * Building it needs all ten digits among them. All NULL for a pass-phrase. */
     const char *digits[ENROLMENT_MAX_TAKES];
+    bool talk; /* the takes are free speech, and the rest is unused */
 };
 
 /* Compares one or more takes with each other, as after each new one. The verdict is accept, or

@@ -27,6 +27,15 @@ struct call_mode {
     bool records; /* keep the audio for call_recording() */
     /* What to remember an accepted utterance by. May be NULL. */
     const struct probe *(*probe)(const void *state);
+
+    /* A mode that hears a whole conversation sets this in place of `follow` and `judge`. It sees
+     * each block, keeps the hearing short, and must decide when `last`. */
+    bool (*converse)(struct progress_report *out, void *state, struct hearing *hearing, bool last,
+                     struct error *err);
+    /* It may see the samples too, make its own recording, and have news for call_news(). */
+    void (*overhear)(void *state, const int16_t *samples, size_t count);
+    struct samples (*recording)(const void *state);
+    bool (*news)(struct outcome *out, void *state);
 };
 
 /* Takes over `state`, also on failure. */

@@ -18,6 +18,15 @@ const struct policy_level policy_levels[] = {
     {"low", 0.02}, {"medium", 0.005}, {"high", 0.001}, {"highest", 0.0001}, {0},
 };
 
+/* A set with no calibration for a mode can enrol for it, but not verify. */
+static bool load_if_any(struct calibration *out, const struct models *models, const char *name,
+                        struct error *err)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", models_folder(models), name);
+    return access(path, F_OK) || calibration_load(out, path, err);
+}
+
 bool policy_default(struct policy *out, const struct models *models, struct error *err)
 {
     *out = (struct policy){
@@ -27,16 +36,14 @@ bool policy_default(struct policy *out, const struct models *models, struct erro
         .no_input_ms = 5000,
         .end_silence_ms = 1500,
         .max_call_ms = 15000,
+        .talk_silence_ms = 60000,
     };
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/calibration", models_folder(models));
-    if (!policy_parse_rate(&out->false_accept_rate, DEFAULT_LEVEL, err) ||
-        !calibration_load(&out->calibration, path, err))
-        return false;
-    /* A set with no calibration for digits can enrol them, but not verify. */
-    out->digit_calibration = (struct calibration){0};
-    snprintf(path, sizeof path, "%s/calibration-digits", models_folder(models));
-    return access(path, F_OK) || calibration_load(&out->digit_calibration, path, err);
+    return policy_parse_rate(&out->false_accept_rate, DEFAULT_LEVEL, err) &&
+           calibration_load(&out->calibration, path, err) &&
+           load_if_any(&out->digit_calibration, models, "calibration-digits", err) &&
+           load_if_any(&out->free_calibration, models, "calibration-free", err);
 }
 
 static bool check_rate(double rate, struct error *err)

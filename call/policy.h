@@ -5,15 +5,21 @@
 #include "call/calibration.h"
 #include "engine/models.h"
 #include "engine/search.h"
+#include "engine/talk.h"
 
 struct policy {
     enum search search;
-    struct calibration calibration, digit_calibration;
+    struct calibration calibration, digit_calibration, free_calibration;
     double false_accept_rate;
     bool early_verdicts; /* reject a hopeless call before the utterance ends */
     bool adapt;          /* offer an adaptation after a confident accept */
     /* The timers count audio, so that a verdict doesn't depend on how fast it arrived. */
     unsigned no_input_ms, end_silence_ms, max_call_ms;
+    /* For free speech. */
+    enum scorer scorer;
+    unsigned talk_silence_ms; /* so long without speech ends a verification or a take */
+    bool follow;              /* after an accept, listen on for a change of speaker */
+    bool keeps_speech;        /* for call_recording() */
 };
 
 /* The named false-accept rates, from the laxest. The list ends with a NULL name. */

@@ -2,8 +2,10 @@
 
 #include "base/bytes.h"
 
-static const char *const names[] = {
-    [MODE_PHRASE] = "phrase", [MODE_DIGITS] = "digits", [MODE_ANSWER] = "answer"};
+static const char *const names[] = {[MODE_PHRASE] = "phrase",
+                                    [MODE_DIGITS] = "digits",
+                                    [MODE_ANSWER] = "answer",
+                                    [MODE_FREE] = "free"};
 
 const char *mode_name(enum mode mode)
 {

@@ -4,7 +4,7 @@
 
 #include "cli/cli.h"
 
-enum mode { MODE_PHRASE, MODE_DIGITS, MODE_ANSWER };
+enum mode { MODE_PHRASE, MODE_DIGITS, MODE_ANSWER, MODE_FREE };
 
 const char *mode_name(enum mode mode);
 

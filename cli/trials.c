@@ -11,7 +11,7 @@
 void trial_flags(struct flag flags[TRIAL_FLAG_COUNT], struct trial_options *options)
 {
     const struct flag all[TRIAL_FLAG_COUNT] = {
-        {"mode", "MODE", "what callers say: phrase (the default), digits or answer",
+        {"mode", "MODE", "what callers say: phrase (the default), digits, answer or free",
          .text = &options->mode},
         {"decoder", "NAME", "sequential (the default), viterbi, paper or beam",
          .text = &options->decoder},

@@ -2,6 +2,7 @@
  * file, so each is read once and a thread holds one at a time. */
 #include "call/answer.h"
 #include "call/digits.h"
+#include "call/talk.h"
 #include "cli/parallel.h"
 #include "cli/progress.h"
 #include "cli/trials.h"
@@ -18,6 +19,13 @@ struct run {
     struct progress progress;
 };
 
+static struct calibration *calibration_of(struct policy *policy, enum mode mode)
+{
+    return mode == MODE_FREE     ? &policy->free_calibration
+           : mode == MODE_DIGITS ? &policy->digit_calibration
+                                 : &policy->calibration;
+}
+
 static bool choose_policy(struct run *run, struct error *err)
 {
     const struct trial_options *options = run->trials->options;
@@ -26,10 +34,8 @@ static bool choose_policy(struct run *run, struct error *err)
         return false;
     policy->early_verdicts = policy->early_verdicts && !options->no_early;
     return (!options->decoder || search_parse(&policy->search, options->decoder, err)) &&
-           (!options->calibration ||
-            calibration_load(run->trials->mode == MODE_DIGITS ? &policy->digit_calibration
-                                                              : &policy->calibration,
-                             options->calibration, err)) &&
+           (!options->calibration || calibration_load(calibration_of(policy, run->trials->mode),
+                                                      options->calibration, err)) &&
            (!options->false_accept ||
             policy_parse_rate(&policy->false_accept_rate, options->false_accept, err));
 }
@@ -66,11 +72,11 @@ static bool enrol(void *context, size_t index, unsigned thread, struct error *er
     const struct group *voiceprint = &corpus->voiceprints.items[index];
     const size_t row = trials_phrase_row(run->trials, voiceprint);
     const char *text = table_cell(corpus->takes, row, CORPUS_TEXT);
-    struct enrolment enrolment = {0};
+    struct enrolment enrolment = {.talk = run->trials->mode == MODE_FREE};
     char *phones = NULL;
     bool ok = read_takes(&enrolment, run->trials, voiceprint, err);
     if (ok) {
-        ok = !*text || enrolment.digits[0] ||
+        ok = !*text || run->trials->mode != MODE_PHRASE ||
              lexicon_transcribe(&phones, run->lexicon, text, NULL, 0, err);
         enrolment.phones = phones ? phones : "";
         ok =
@@ -112,6 +118,8 @@ static bool start(struct call **out, const struct run *run, size_t row, struct a
         return call_answer(out, run->models, &run->policy, format, run->lexicon, text, err);
     if (run->trials->mode == MODE_DIGITS)
         return call_digits(out, run->models, &run->policy, format, claim, text, err);
+    if (run->trials->mode == MODE_FREE)
+        return call_talk(out, run->models, &run->policy, format, claim, err);
     return call_verify(out, run->models, &run->policy, format, claim, err);
 }
 

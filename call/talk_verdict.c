@@ -1,0 +1,37 @@
+#include "call/talk_verdict.h"
+
+/* Log-likelihood ratios below which a voice is another's: at the end, and with more to come. */
+static const double mismatch = -2, hopeless = -6;
+
+/* Each look is another chance of a false accept, so the looks share the rate. The last has most of
+ * it, and the nth before it 1 / n (n + 1) of the rest, which adds up to 1 however many they are. */
+static double share_of_rate(struct look look)
+{
+    const double early = 0.25, n = look.number;
+    return look.last ? 1 - early : early / (n * (n + 1));
+}
+
+/* The score that a share `rate` of impostors would exceed at this look. */
+static double threshold(const struct policy *policy, struct look look, double rate)
+{
+    const struct calibration *calibration = &policy->free_calibration;
+    return calibration_score(calibration,
+                             calibration_threshold(calibration, rate * share_of_rate(look)));
+}
+
+struct outcome talk_verdict(const struct policy *policy, struct look look)
+{
+    const double score = calibration_score(&policy->free_calibration, look.evidence);
+    struct outcome outcome = {.scored = true, .score = (float)score, .evidence = look.evidence};
+    if (!look.last && !policy->early_verdicts)
+        return outcome;
+    if (score >= threshold(policy, look, policy->false_accept_rate)) {
+        outcome.verdict = VERDICT_ACCEPT;
+        outcome.reason = REASON_MATCH;
+    } else if (score < (look.last ? mismatch : hopeless)) {
+        outcome.verdict = VERDICT_REJECT;
+        outcome.reason = REASON_VOICE_MISMATCH;
+    }
+    outcome.early = !look.last && outcome.verdict != VERDICT_INCONCLUSIVE;
+    return outcome;
+}

@@ -1,0 +1,122 @@
+#include "engine/talk_print.h"
+
+#include "engine/fingerprint.h"
+#include "engine/model_set.h"
+#include "engine/pack.h"
+
+#include <stdlib.h>
+
+enum {
+    LEAST_FRAMES = 100,   /* of speech in a recording */
+    STRETCH_FRAMES = 800, /* at most */
+    /* A call's probe is twice as long, so wherever a replay starts, it holds one whole piece. */
+    PIECE_FRAMES = FINGERPRINT_FRAMES / 2,
+    LEAST_STRONG = 50, /* frames in a piece: among so many pieces, fewer would match by chance */
+};
+
+static void write_fingerprints(FILE *stream, struct utterance whole)
+{
+    for (size_t t = 0; t + PIECE_FRAMES <= whole.frames.count; t += PIECE_FRAMES) {
+        const struct utterance piece = {
+            {whole.frames.at + t, PIECE_FRAMES}, whole.loud + t, whole.levels};
+        struct probe probe;
+        probe_make(&probe, piece, piece.loud);
+        const struct bytes packed = fingerprint_packed(&probe.print);
+        if (probe.strong >= LEAST_STRONG)
+            fwrite(packed.data, 1, packed.size, stream);
+    }
+}
+
+/* It moves the speech to the front of the hearing. */
+static bool hear_speech(struct talk *talk, const struct models *models, struct hearing *hearing,
+                        struct error *err)
+{
+    struct frame *at = hearing->frames.at;
+    size_t count = 0;
+    for (size_t t = 0; t < hearing->frames.count; t++)
+        if (hearing->loud[t])
+            at[count++] = at[t];
+    if (count < LEAST_FRAMES)
+        return FAIL(err, ERROR_INVALID, "it holds under a second of speech");
+    for (size_t left = (count - 1) / STRETCH_FRAMES + 1; left; left--) {
+        const struct frames stretch = {at, count / left};
+        if (!talk_hear(talk, models, SCORER_BOTH, stretch, err))
+            return false;
+        at += stretch.count;
+        count -= stretch.count;
+    }
+    return true;
+}
+
+static bool hear_take(struct talk *talk, FILE *stream, const struct models *models,
+                      struct samples take, struct error *err)
+{
+    struct hearing hearing;
+    bool ok = hearing_of_recording(&hearing, models->phones->kind, take, err);
+    if (ok)
+        write_fingerprints(stream, hearing_utterance(&hearing));
+    ok = ok && hear_speech(talk, models, &hearing, err);
+    hearing_free(&hearing);
+    return ok;
+}
+
+/* The voice comes last, after fingerprints that are written as each take is heard. */
+static bool write_print(FILE *stream, const struct models *models, const struct samples *takes,
+                        size_t count, struct error *err)
+{
+    struct talk talk = {0};
+    struct talk_voice voice;
+    fputs("vivt", stream);
+    fwrite(models->id, 1, MODEL_ID_SIZE, stream);
+    for (size_t i = 0; i < count; i++)
+        if (!hear_take(&talk, stream, models, takes[i], err))
+            return FAIL_WITHIN(err, "take %zu", i + 1);
+    talk_voice(&voice, &talk, models, SCORER_BOTH);
+    PACK(stream, voice);
+    return true;
+}
+
+bool talk_print_build(struct bytes *out, const struct models *models, const struct samples *takes,
+                      size_t count, struct error *err)
+{
+    char *data = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&data, &size);
+    if (!stream)
+        return FAIL_MEMORY(err);
+    bool ok = talk_supported(models, err) && write_print(stream, models, takes, count, err);
+    if (ferror(stream) | fclose(stream) || !data)
+        ok = ok && FAIL_MEMORY(err);
+    if (ok)
+        *out = (struct bytes){(uint8_t *)data, size};
+    else
+        free(data);
+    return ok;
+}
+
+bool talk_print_unpack(struct talk_print *out, struct bytes packed, const struct models *models,
+                       struct error *err)
+{
+    struct reader reader = {packed, false};
+    char made_by[MODEL_ID_SIZE];
+    unpack_tag(&reader, "vivt");
+    UNPACK(&reader, made_by);
+    if (!reader.failed && memcmp(made_by, models->id, sizeof made_by) != 0)
+        return FAIL(err, ERROR_PRECONDITION, "the voiceprint was made with other models");
+    if (reader.rest.size < sizeof out->voice)
+        return FAIL(err, ERROR_CORRUPT, "damaged voiceprint");
+    out->takes = (struct bytes){reader.rest.data, reader.rest.size - sizeof out->voice};
+    reader.rest = (struct bytes){reader.rest.data + out->takes.size, sizeof out->voice};
+    UNPACK(&reader, out->voice);
+    return unpack_end(&reader, "voiceprint", err);
+}
+
+bool talk_print_embedding(struct embedding *out, struct bytes packed, const struct models *models,
+                          struct error *err)
+{
+    struct talk_print print;
+    if (!talk_print_unpack(&print, packed, models, err))
+        return false;
+    *out = print.voice.embedding;
+    return true;
+}
