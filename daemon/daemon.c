@@ -8,6 +8,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/random.h>
 
 /* Moving packets takes about as long as scoring them. */
@@ -139,13 +140,19 @@ bool daemon_authenticate(const struct daemon *daemon, const char *token, struct 
     return ok;
 }
 
+bool daemon_may(const struct store_grant *grant, unsigned roles)
+{
+    return roles & 1U << grant->role &&
+           (!(roles & OPERATOR_ONLY) || !strcmp(grant->tenant, STORE_DEFAULT_TENANT));
+}
+
 bool daemon_authorise(const struct store_grant *grant, unsigned roles, struct error *err)
 {
-    return roles & 1U << grant->role ||
-           FAIL(err, ERROR_DENIED, "this needs a token with the role %s",
-                roles == MAY_VERIFY  ? "verify"
-                : roles == MAY_ENROL ? "enrol"
-                                     : "admin");
+    static const char *const names[] = {"verify", "enrol", "monitor", "admin"};
+    return daemon_may(grant, roles) ||
+           FAIL(err, ERROR_DENIED, "this needs a token with the role %s%s",
+                names[__builtin_ctz(roles)],
+                roles & OPERATOR_ONLY ? " in the operator's tenant, " STORE_DEFAULT_TENANT : "");
 }
 
 bool daemon_make_uuid(char text[UUID_TEXT_SIZE], struct error *err)

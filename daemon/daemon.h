@@ -52,8 +52,15 @@ enum {
     MAY_ENROL = 1 << ROLE_ENROL | MAY_ADMINISTER,
     MAY_VERIFY = 1 << ROLE_VERIFY | MAY_ENROL,
     MAY_WATCH = 1 << ROLE_MONITOR | MAY_VERIFY,
+    /* What concerns the whole box is for the operator, whose tenant is STORE_DEFAULT_TENANT. */
+    OPERATOR_ONLY = MAY_ADMINISTER << 1,
+    MAY_OPERATE = OPERATOR_ONLY | MAY_ADMINISTER,
+    MAY_OBSERVE = MAY_OPERATE | 1 << ROLE_MONITOR,
 };
 
+bool daemon_may(const struct store_grant *grant, unsigned roles);
+
+/* The same, with an error that names the least role that would do. */
 bool daemon_authorise(const struct store_grant *grant, unsigned roles, struct error *err);
 
 /* A random UUID, in lower case. */
