@@ -43,6 +43,11 @@ int64_t db_int(const struct db *db, int column);
 const char *db_text(const struct db *db, int column);
 struct bytes db_blob(const struct db *db, int column);
 
+/* The same, for a caller that doesn't know the columns. */
+int db_columns(const struct db *db);
+const char *db_column_name(const struct db *db, int column);
+struct db_value db_column(const struct db *db, int column);
+
 /* How many rows the last statement changed. */
 int64_t db_changes(const struct db *db);
 
@@ -55,7 +60,15 @@ bool db_version(struct db *db, int *version, struct error *err);
 /* Runs a migration's statements within the open transaction, and records its version. */
 bool db_migrate(struct db *db, const char *script, int version, struct error *err);
 
-/* Makes what was deleted unrecoverable from the files. Call it between transactions. */
+/* Makes what was deleted unrecoverable from the files. Call it between transactions. It
+ * waits only a moment for older reads to end, and is then ERROR_DEADLINE. */
 bool db_purge(struct db *db, struct error *err);
+
+/* Fills an empty file with the database as it is at one moment. It doesn't sync the file. */
+bool db_copy(struct db *db, const char *path, struct error *err);
+
+/* Reports each fault in the database's own structure, and each row whose parent is missing. */
+bool db_check(struct db *db, void (*on_fault)(void *context, const char *fault), void *context,
+              struct error *err);
 
 #endif

@@ -78,16 +78,27 @@ bool folder_write_secret(const char *path, const char *line, bool replace, struc
     return ok;
 }
 
+bool folder_rename(const char *from, const char *to, struct error *err)
+{
+    return (rename(from, to) == 0 && sync_parent(to)) ||
+           FAIL(err, ERROR_PRECONDITION, "cannot rename %s to %s: %m", from, to);
+}
+
+bool folder_write_key(const char *path, const struct key *key, bool replace, struct error *err)
+{
+    char hex[2 * sizeof key->data + 1];
+    OPENSSL_buf2hexstr_ex(hex, sizeof hex, NULL, key->data, sizeof key->data, 0);
+    const bool ok = folder_write_secret(path, hex, replace, err);
+    explicit_bzero(hex, sizeof hex);
+    return ok;
+}
+
 static bool make_key(struct key *out, const char *path, struct error *err)
 {
-    char hex[2 * sizeof out->data + 1];
-    const bool ok = seal_random(out->data, sizeof out->data, err) &&
-                    OPENSSL_buf2hexstr_ex(hex, sizeof hex, NULL, out->data, sizeof out->data, 0) &&
-                    folder_write_secret(path, hex, false, err);
-    explicit_bzero(hex, sizeof hex);
-    if (ok)
-        log_info("made the key %s: back it up, since no voiceprint can be read without it", path);
-    return ok;
+    if (!seal_random(out->data, sizeof out->data, err) || !folder_write_key(path, out, false, err))
+        return false;
+    log_info("made the key %s: back it up, since no voiceprint can be read without it", path);
+    return true;
 }
 
 bool folder_key(struct key *out, const char *path, bool may_make, struct error *err)

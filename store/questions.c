@@ -33,7 +33,7 @@ static const char *next_text(const char **cursor)
 }
 
 /* What opens under the speaker's key was written by pack(), so it can be trusted. */
-static void unpack(struct store_questions *questions)
+void questions_unpack(struct store_questions *questions)
 {
     const char *cursor = (const char *)questions->memory.data;
     const char *end = cursor + questions->memory.size;
@@ -56,7 +56,7 @@ bool store_get_questions(struct store_tx *tx, struct speaker_id id, struct store
         vault_get(&vault, SECRET_QUESTIONS, vault.questions_revision, &out->memory, err);
     out->revision = vault.questions_revision;
     if (ok && out->memory.data)
-        unpack(out);
+        questions_unpack(out);
     vault_close(&vault);
     return ok;
 }

@@ -1,7 +1,5 @@
-#include "store/folder.h"
+#include "store/master_key.h"
 #include "store/tx.h"
-
-#include <stdlib.h>
 
 /* Entry N takes the schema from version N to N + 1. Times are Unix milliseconds. */
 static const char *const migrations[] = {
@@ -99,50 +97,37 @@ static const char *const migrations[] = {
 
 enum { VERSION = COUNT(migrations) };
 
-static const struct label check_label = {"", "", "key check"};
-
-static bool check_key(struct db *db, const struct key *key, const char *path, struct error *err)
-{
-    struct bytes nothing = {0};
-    if (!db_run(db, "SELECT sealed FROM key_check", NULL, err))
-        return false;
-    if (!seal_open(&nothing, key, check_label, db_blob(db, 0), err) && err->code == ERROR_CORRUPT)
-        error_set(err, ERROR_PRECONDITION, "%s is not the key that this database was made with",
-                  path);
-    free(nothing.data);
-    return nothing.data != NULL;
-}
-
-static bool add_key_check(struct db *db, const struct key *key, struct error *err)
-{
-    struct bytes sealed = {0};
-    const bool ok = seal(&sealed, key, check_label, (struct bytes){0}, err) &&
-                    db_run(db, "INSERT INTO key_check VALUES (?1)", ARGS(BLOB(sealed)), err);
-    free(sealed.data);
-    return ok;
-}
-
 static bool migrate(struct db *db, int from, const struct key *key, struct error *err)
 {
     bool ok = db_run(db, "BEGIN", NULL, err);
     for (int version = from; ok && version < VERSION; version++)
         ok = db_migrate(db, migrations[version], version + 1, err);
-    ok = ok && (from > 0 || add_key_check(db, key, err)) && db_run(db, "COMMIT", NULL, err);
+    ok = ok && (from > 0 || master_key_record(db, key, err)) && db_run(db, "COMMIT", NULL, err);
     db_rollback(db);
     return ok;
+}
+
+static bool read_version(struct db *db, int *version, struct error *err)
+{
+    return db_version(db, version, err) &&
+           ((*version >= 0 && *version <= VERSION) ||
+            FAIL(err, ERROR_PRECONDITION,
+                 "the database has schema version %d, from a newer vivd; this one knows up to %d",
+                 *version, VERSION));
+}
+
+bool schema_check(struct db *db, struct error *err)
+{
+    int version = 0;
+    return read_version(db, &version, err) &&
+           (version > 0 || FAIL(err, ERROR_INVALID, "this is not a database of vivd's"));
 }
 
 bool schema_open(struct db *db, struct key *key, const char *key_path, struct error *err)
 {
     int version = 0;
-    if (!db_version(db, &version, err))
-        return false;
-    if (version < 0 || version > VERSION)
-        return FAIL(
-            err, ERROR_PRECONDITION,
-            "the database has schema version %d, from a newer vivd; this one knows up to %d",
-            version, VERSION);
-    return folder_key(key, key_path, version == 0, err) &&
-           (version == 0 || check_key(db, key, key_path, err)) && db_start_writing(db, err) &&
-           migrate(db, version, key, err);
+    return read_version(db, &version, err) &&
+           (version == 0 ? folder_key(key, key_path, true, err)
+                         : master_key_recover(key, db, key_path, err)) &&
+           db_start_writing(db, err) && migrate(db, version, key, err);
 }

@@ -62,6 +62,7 @@ bool seal_open(struct bytes *out, const struct key *key, struct label label, str
         return FAIL(err, ERROR_CORRUPT, "the stored %s was changed, or is another speaker's",
                     label.kind);
     }
+    plain.data[plain.size] = '\0';
     *out = plain;
     return true;
 }

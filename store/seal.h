@@ -20,7 +20,7 @@ bool seal_random(void *out, size_t size, struct error *err);
 bool seal(struct bytes *out, const struct key *key, struct label label, struct bytes plain,
           struct error *err);
 
-/* A wrong key, a wrong label and a changed byte are all ERROR_CORRUPT. */
+/* A wrong key, a wrong label and a changed byte are all ERROR_CORRUPT. A NUL follows `out`. */
 bool seal_open(struct bytes *out, const struct key *key, struct label label, struct bytes sealed,
                struct error *err);
 

@@ -48,6 +48,11 @@ bool store_list_speakers(struct store_tx *tx, struct speaker_id after, struct st
 /* It opens no secret, so that a damaged speaker can be erased too. */
 bool store_erase_speaker(struct store_tx *tx, struct speaker_id id, struct error *err)
 {
+    struct store_erased who = {0};
+    snprintf(who.tenant, sizeof who.tenant, "%s", id.tenant);
+    snprintf(who.name, sizeof who.name, "%s", id.name);
+    if (!buffer_append(&tx->erased, &who, sizeof who))
+        return FAIL_MEMORY(err);
     tx->erases = true;
     return db_run(tx->db, "DELETE FROM speakers WHERE tenant = ?1 AND name = ?2",
                   ARGS(TEXT(id.tenant), TEXT(id.name)), err) &&

@@ -1,12 +1,14 @@
 #include "store/db.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-enum { MAX_STATEMENTS = 256, BUSY_TIMEOUT_MS = 3000 };
+enum { MAX_STATEMENTS = 256, BUSY_TIMEOUT_MS = 3000, PURGE_TIMEOUT_MS = 5 };
 
 struct db {
     sqlite3 *handle;
@@ -96,6 +98,7 @@ bool db_start_writing(struct db *db, struct error *err)
                       "PRAGMA synchronous = FULL;" /* else a WAL commit can be lost with power */
                       "PRAGMA secure_delete = ON;"
                       "PRAGMA temp_store = MEMORY;" /* savepoints would spill pages into /tmp */
+                      "PRAGMA journal_size_limit = 16777216;" /* a long read makes the log grow */
                       "PRAGMA foreign_keys = ON",
                       err);
 }
@@ -156,11 +159,21 @@ bool db_run(struct db *db, const char *sql, const struct db_value *args, struct 
     return db_next(db, err);
 }
 
+/* Reading a text may allocate, and would then pass off a lack of memory as an empty one. */
+static bool load_texts(const struct db *db, struct error *err)
+{
+    for (int i = db_columns(db); i-- > 0;)
+        if (sqlite3_column_type(db->current, i) == SQLITE_TEXT &&
+            !sqlite3_column_text(db->current, i))
+            return FAIL_MEMORY(err);
+    return true;
+}
+
 bool db_next(struct db *db, struct error *err)
 {
     const int status = sqlite3_step(db->current);
     db->has_row = status == SQLITE_ROW;
-    return db->has_row || status == SQLITE_DONE || check(db, status, err);
+    return db->has_row ? load_texts(db, err) : status == SQLITE_DONE || check(db, status, err);
 }
 
 bool db_has_row(const struct db *db)
@@ -183,6 +196,30 @@ struct bytes db_blob(const struct db *db, int column)
 {
     uint8_t *data = (uint8_t *)sqlite3_column_blob(db->current, column);
     return (struct bytes){data, data ? (size_t)sqlite3_column_bytes(db->current, column) : 0};
+}
+
+int db_columns(const struct db *db)
+{
+    return sqlite3_column_count(db->current);
+}
+
+const char *db_column_name(const struct db *db, int column)
+{
+    return sqlite3_column_name(db->current, column);
+}
+
+struct db_value db_column(const struct db *db, int column)
+{
+    switch (sqlite3_column_type(db->current, column)) {
+    case SQLITE_INTEGER:
+        return INT(db_int(db, column));
+    case SQLITE_FLOAT:
+        return REAL(sqlite3_column_double(db->current, column));
+    case SQLITE_BLOB:
+        return BLOB(db_blob(db, column));
+    default:
+        return TEXT((const char *)sqlite3_column_text(db->current, column));
+    }
 }
 
 int64_t db_changes(const struct db *db)
@@ -217,7 +254,39 @@ bool db_migrate(struct db *db, const char *script, int version, struct error *er
 bool db_purge(struct db *db, struct error *err)
 {
     end_statement(db);
+    sqlite3_busy_timeout(db->handle, PURGE_TIMEOUT_MS);
     const int status =
         sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
-    return check(db, status, err);
+    sqlite3_busy_timeout(db->handle, BUSY_TIMEOUT_MS);
+    if ((status & 0xff) == SQLITE_BUSY)
+        return FAIL(err, ERROR_DEADLINE, "a backup or another long read is in progress");
+    if (!check(db, status, err))
+        return false;
+    /* SQLite doesn't sync the emptied log, so a power cut could bring its pages back. */
+    sqlite3_file *log = NULL;
+    sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_JOURNAL_POINTER, (void *)&log);
+    return !log || !log->pMethods || log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) == SQLITE_OK ||
+           FAIL(err, ERROR_UNAVAILABLE, "database: cannot sync the log");
+}
+
+bool db_copy(struct db *db, const char *path, struct error *err)
+{
+    char absolute[PATH_MAX]; /* lest a name that starts with "file:" be read as a URI */
+    if (!realpath(path, absolute))
+        return FAIL(err, ERROR_UNAVAILABLE, "%m");
+    return db_run(db, "VACUUM INTO ?1", ARGS(TEXT(absolute)), err);
+}
+
+bool db_check(struct db *db, void (*on_fault)(void *context, const char *fault), void *context,
+              struct error *err)
+{
+    bool ok =
+        db_run(db,
+               "SELECT * FROM pragma_integrity_check UNION ALL SELECT 'a row of ' ||"
+               " \"table\" || ' has lost its row in ' || parent FROM pragma_foreign_key_check",
+               NULL, err);
+    for (; ok && db_has_row(db); ok = db_next(db, err))
+        if (strcmp(db_text(db, 0), "ok") != 0)
+            on_fault(context, db_text(db, 0));
+    return ok;
 }

@@ -28,8 +28,8 @@ bool store_open(struct store **out, const char *folder, const char *key_path, st
 
     char own_key[PATH_MAX];
     char token_path[PATH_MAX];
-    if (!folder_path(store->database, folder, "vivd.db", err) ||
-        !folder_path(own_key, folder, "key", err) ||
+    if (!folder_path(store->database, folder, FOLDER_DATABASE, err) ||
+        !folder_path(own_key, folder, FOLDER_KEY, err) ||
         !folder_path(token_path, folder, STORE_TOKEN_FILE, err) ||
         !folder_lock(&store->folder_lock, folder, err) ||
         !db_open(&store->writing.db, store->database, err) ||
@@ -109,6 +109,11 @@ void store_read_end(struct store_tx *tx)
 void store_write(struct store *store, struct store_job *job)
 {
     writer_submit(store->writer, job);
+}
+
+void store_listen(struct store *store, struct store_listener *listener)
+{
+    writer_listen(store->writer, listener);
 }
 
 struct waiter {

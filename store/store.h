@@ -52,11 +52,27 @@ struct store_job {
     struct store_job *next; /* the store's */
 };
 
-/* Never blocks. Jobs run in order; both callbacks run on the store's thread, and must be quick. */
+/* Never blocks. Jobs run in order; both callbacks run on the store's thread, and must be quick. A
+ * job that erases may be done after later ones. */
 void store_write(struct store *store, struct store_job *job);
 
 /* The same for a thread that may block. */
 bool store_write_wait(struct store *store, store_change *run, void *context, struct error *err);
+
+struct store_erased {
+    char tenant[STORE_NAME_SIZE], name[STORE_NAME_SIZE];
+};
+
+/* For whatever keeps a speaker's secrets in memory. It is called on the store's thread once any
+ * erasure is committed, and before that is acknowledged. `who` are those erased whole, by name. */
+struct store_listener {
+    void (*erased)(void *context, const struct store_erased *who, size_t count);
+    void *context;
+    struct store_listener *next; /* the store's */
+};
+
+/* The caller owns the listener, which must last until store_close(). */
+void store_listen(struct store *store, struct store_listener *listener);
 
 /* Below, the queries named get and list work in any transaction, and the rest only in a job. */
 

@@ -52,10 +52,8 @@ bool takes_put(const struct vault *vault, bool draft, const struct store_takes *
 }
 
 /* What opens under the speaker's key was written by pack(), so its lengths can be trusted. */
-bool takes_get(const struct vault *vault, bool draft, struct store_takes *out, struct error *err)
+void takes_unpack(struct store_takes *out)
 {
-    if (!vault_get(vault, draft ? SECRET_DRAFT_TAKES : SECRET_TAKES, true, &out->memory, err))
-        return false;
     struct header *header = (struct header *)out->memory.data;
     int16_t *next = (int16_t *)(header + 1);
     out->count = header->count;
@@ -70,6 +68,13 @@ bool takes_get(const struct vault *vault, bool draft, struct store_takes *out, s
         text += strlen(text) + 1;
         out->digits[i] = *text ? text : NULL;
     }
+}
+
+bool takes_get(const struct vault *vault, bool draft, struct store_takes *out, struct error *err)
+{
+    if (!vault_get(vault, draft ? SECRET_DRAFT_TAKES : SECRET_TAKES, true, &out->memory, err))
+        return false;
+    takes_unpack(out);
     out->revision = draft ? vault->draft_revision : vault->revision;
     return true;
 }

@@ -10,4 +10,7 @@ bool takes_put(const struct vault *vault, bool draft, const struct store_takes *
                struct error *err);
 bool takes_get(const struct vault *vault, bool draft, struct store_takes *out, struct error *err);
 
+/* Fills in the rest from `memory`, which holds the decrypted secret. */
+void takes_unpack(struct store_takes *out);
+
 #endif

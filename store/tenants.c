@@ -130,8 +130,9 @@ static bool keep_token_file(struct store_tx *tx, const char *path, struct error 
 
 bool tenants_start(struct store_tx *tx, void *token_path, struct error *err)
 {
-    tx->erases = true; /* also finishes an erasure that a crash cut short */
-    return db_run(tx->db, "DELETE FROM tenants WHERE scratch = 1", NULL, err) &&
-           (store_add_tenant(tx, STORE_DEFAULT_TENANT, false, err) || err->code == ERROR_EXISTS) &&
+    if (!db_run(tx->db, "DELETE FROM tenants WHERE scratch = 1", NULL, err))
+        return false;
+    tx->erases = db_changes(tx->db) > 0;
+    return (store_add_tenant(tx, STORE_DEFAULT_TENANT, false, err) || err->code == ERROR_EXISTS) &&
            keep_token_file(tx, token_path, err);
 }

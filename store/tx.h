@@ -2,6 +2,7 @@
 #ifndef STORE_TX_H
 #define STORE_TX_H
 
+#include "base/buffer.h"
 #include "store/db.h"
 #include "store/seal.h"
 #include "store/store.h"
@@ -10,6 +11,7 @@ struct store_tx {
     struct db *db;
     const struct key *key; /* seals each speaker's own key */
     bool erases;           /* the running job must not be acknowledged before db_purge() */
+    struct buffer erased;  /* of struct store_erased, for the listeners */
     struct store *store;
     struct store_tx *next; /* among the idle readers */
 };
@@ -17,11 +19,17 @@ struct store_tx {
 /* Checks the schema's version, reads the key or makes the first one, and only then migrates. */
 bool schema_open(struct db *db, struct key *key, const char *key_path, struct error *err);
 
+/* Refuses a database that has no schema, or a newer one. */
+bool schema_check(struct db *db, struct error *err);
+
 /* A job for each start: erases scratch tenants, and sees that the token file holds a good token. */
 bool tenants_start(struct store_tx *tx, void *token_path, struct error *err);
 
 /* After an insert has failed: names the tenant, if its absence was the cause. Returns false. */
 bool tenants_explain(const char *tenant, struct error *err);
+
+/* Fills in the rest from `memory`, which holds the decrypted secret. */
+void questions_unpack(struct store_questions *questions);
 
 /* Fills in ERROR_NOT_FOUND, and returns false. */
 bool speakers_unknown(struct speaker_id id, struct error *err);

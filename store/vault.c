@@ -1,12 +1,15 @@
 #include "store/vault.h"
 
+#include "base/clock.h"
+#include "store/privacy.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static struct label key_label(const struct vault *vault)
+struct label vault_key_label(struct speaker_id id)
 {
-    return (struct label){vault->id.tenant, vault->id.name, "key"};
+    return (struct label){id.tenant, id.name, "key"};
 }
 
 struct label vault_label(const struct vault *vault, enum secret kind)
@@ -42,7 +45,7 @@ bool vault_open(struct vault *out, struct store_tx *tx, struct speaker_id id, st
         return true;
 
     struct bytes key = {0};
-    if (!seal_open(&key, tx->key, key_label(out), db_blob(db, 1), err))
+    if (!seal_open(&key, tx->key, vault_key_label(id), db_blob(db, 1), err))
         return false;
     memcpy(out->key.data, key.data, sizeof out->key.data);
     seal_discard(&key);
@@ -74,16 +77,19 @@ bool vault_create(struct vault *vault, struct error *err)
     const struct bytes key = {vault->key.data, sizeof vault->key.data};
     struct bytes sealed = {0};
     const bool ok =
-        store_check_name(vault->id.name, err) && seal_random(key.data, key.size, err) &&
-        seal(&sealed, vault->tx->key, key_label(vault), key, err) &&
+        store_check_name(vault->id.name, err) && store_check_opt_out(vault->tx, vault->id, err) &&
+        seal_random(key.data, key.size, err) &&
+        seal(&sealed, vault->tx->key, vault_key_label(vault->id), key, err) &&
         db_run(db, "INSERT INTO speaker_keys (sealed) VALUES (?1)", ARGS(BLOB(sealed)), err) &&
         db_run(db, "SELECT max(id) FROM speaker_keys", NULL, err);
     free(sealed.data);
     if (!ok)
         return false;
     vault->row = db_int(db, 0);
-    return db_run(db, "INSERT INTO speakers (id, tenant, name) VALUES (?1, ?2, ?3)",
-                  ARGS(INT(vault->row), TEXT(vault->id.tenant), TEXT(vault->id.name)), err) ||
+    return db_run(db, "INSERT INTO speakers (id, tenant, name, used_ms) VALUES (?1, ?2, ?3, ?4)",
+                  ARGS(INT(vault->row), TEXT(vault->id.tenant), TEXT(vault->id.name),
+                       INT(clock_unix_ms())),
+                  err) ||
            tenants_explain(vault->id.tenant, err);
 }
 
@@ -104,6 +110,11 @@ bool vault_new_revision(int64_t *out, struct error *err)
     return true;
 }
 
+static bool missing(const char *kind, struct error *err)
+{
+    return FAIL(err, ERROR_CORRUPT, "the stored %s is missing", kind);
+}
+
 bool vault_get(const struct vault *vault, enum secret kind, bool required, struct bytes *out,
                struct error *err)
 {
@@ -113,8 +124,16 @@ bool vault_get(const struct vault *vault, enum secret kind, bool required, struc
                 ARGS(INT(vault->row), TEXT(label.kind)), err))
         return false;
     if (!db_has_row(db))
-        return !required || FAIL(err, ERROR_CORRUPT, "the stored %s is missing", label.kind);
+        return !required || missing(label.kind, err);
     return seal_open(out, &vault->key, label, db_blob(db, 0), err);
+}
+
+bool vault_require(const struct vault *vault, enum secret kind, struct error *err)
+{
+    const char *name = vault_label(vault, kind).kind;
+    return db_run(vault->tx->db, "SELECT 1 FROM secrets WHERE speaker = ?1 AND kind = ?2",
+                  ARGS(INT(vault->row), TEXT(name)), err) &&
+           (db_has_row(vault->tx->db) || missing(name, err));
 }
 
 bool vault_put(const struct vault *vault, enum secret kind, struct bytes plain, struct error *err)

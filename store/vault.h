@@ -32,7 +32,7 @@ struct vault {
 bool vault_open(struct vault *out, struct store_tx *tx, struct speaker_id id, struct error *err);
 void vault_close(struct vault *vault);
 
-/* Adds the speaker if there is none. */
+/* Adds the speaker if there is none, unless they have opted out. */
 bool vault_create(struct vault *vault, struct error *err);
 
 /* Erases the speaker if nothing is left of them. */
@@ -41,12 +41,16 @@ bool vault_prune(const struct vault *vault, struct error *err);
 /* Random, not counted, so that a speaker who is erased and enrolled again never repeats one. */
 bool vault_new_revision(int64_t *out, struct error *err);
 
+/* What a speaker's key is sealed under. */
+struct label vault_key_label(struct speaker_id id);
+
 /* What a secret is sealed under. Its `kind` is also its name in the database. */
 struct label vault_label(const struct vault *vault, enum secret kind);
 
 /* A secret that is absent leaves `out` alone, or is ERROR_CORRUPT if `required`. */
 bool vault_get(const struct vault *vault, enum secret kind, bool required, struct bytes *out,
                struct error *err);
+bool vault_require(const struct vault *vault, enum secret kind, struct error *err); /* unopened */
 bool vault_put(const struct vault *vault, enum secret kind, struct bytes plain, struct error *err);
 bool vault_drop(const struct vault *vault, enum secret kind, struct error *err);
 

@@ -1,12 +1,19 @@
 #include "store/writer.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 
-enum { MAX_BATCH = 512 };
+enum {
+    MAX_BATCH = 512,
+    RETRY_MS = 200,      /* at most, between purges that fail */
+    PATIENCE_MS = 45000, /* of an erasure: less than a client's */
+};
+
+#define NEVER INT64_MAX
 
 struct entry {
     struct store_job *job;
@@ -17,20 +24,27 @@ struct entry {
 struct writer {
     struct store_tx *tx;
     pthread_t thread;
-    pthread_mutex_t lock; /* guards the queue and `stopping` */
+    pthread_mutex_t lock; /* guards the queue, `stopping` and the first listener */
     pthread_cond_t wake;
     struct store_job *first, **end;
     bool stopping;
-    struct entry batch[MAX_BATCH];
+    struct store_listener *listeners;
+    struct entry batch[MAX_BATCH], waiting[MAX_BATCH];
+    size_t waiting_count;
+    int64_t waiting_since_ms;
+    int64_t purge_at_ms; /* NEVER while none is owed */
 };
 
-/* Waits for jobs, and gives none only when it is time to stop. */
-static size_t take_batch(struct writer *writer)
+/* Waits for jobs, or until it is time to purge or to stop. */
+static size_t take_batch(struct writer *writer, bool *last)
 {
+    const int64_t until_ms = writer->purge_at_ms;
+    const struct timespec until = {until_ms / 1000, until_ms % 1000 * 1000000};
     size_t count = 0;
     pthread_mutex_lock(&writer->lock);
-    while (!writer->first && !writer->stopping)
-        pthread_cond_wait(&writer->wake, &writer->lock);
+    for (int status = 0; !writer->first && !writer->stopping && status == 0;)
+        status = until_ms == NEVER ? pthread_cond_wait(&writer->wake, &writer->lock)
+                                   : pthread_cond_timedwait(&writer->wake, &writer->lock, &until);
     for (; writer->first && count < MAX_BATCH; writer->first = writer->first->next) {
         struct entry *entry = &writer->batch[count++];
         entry->job = writer->first;
@@ -38,6 +52,7 @@ static size_t take_batch(struct writer *writer)
     }
     if (!writer->first)
         writer->end = &writer->first;
+    *last = writer->stopping && !writer->first;
     pthread_mutex_unlock(&writer->lock);
     return count;
 }
@@ -68,6 +83,50 @@ static bool commit_batch(struct writer *writer, size_t count, struct error *err)
     return ok;
 }
 
+static void finish(const struct entry *entry, const struct error *err)
+{
+    entry->job->done(entry->job->context, err ? err : entry->failed ? &entry->error : NULL);
+}
+
+/* Answers the erasures that have waited, unless there is hope in their waiting longer. */
+static void purge(struct writer *writer, bool last_chance)
+{
+    struct error err;
+    const bool purged = db_purge(writer->tx->db, &err);
+    const int64_t now_ms = clock_monotonic_ms(), waited_ms = now_ms - writer->waiting_since_ms;
+    writer->purge_at_ms = purged ? NEVER : now_ms + (waited_ms < RETRY_MS ? waited_ms : RETRY_MS);
+    if (!purged && err.code == ERROR_DEADLINE && waited_ms < PATIENCE_MS && !last_chance)
+        return;
+    if (!purged && writer->waiting_count > 0) {
+        err.code = ERROR_UNAVAILABLE;
+        error_prefix(&err, "deleted, but not yet wiped from disk");
+        log_error("%s", err.message);
+    }
+    for (size_t i = 0; i < writer->waiting_count; i++)
+        finish(&writer->waiting[i], purged ? NULL : &err);
+    writer->waiting_count = 0;
+}
+
+static void wait_for_purge(struct writer *writer, const struct entry *entry)
+{
+    if (writer->waiting_count == MAX_BATCH)
+        purge(writer, true);
+    if (writer->waiting_count == 0)
+        writer->waiting_since_ms = writer->purge_at_ms = clock_monotonic_ms();
+    writer->waiting[writer->waiting_count++] = *entry;
+}
+
+static void tell_listeners(struct writer *writer)
+{
+    const struct buffer *erased = &writer->tx->erased;
+    pthread_mutex_lock(&writer->lock);
+    const struct store_listener *listener = writer->listeners;
+    pthread_mutex_unlock(&writer->lock);
+    for (; listener; listener = listener->next)
+        listener->erased(listener->context, (const struct store_erased *)erased->data,
+                         erased->size / sizeof(struct store_erased));
+}
+
 static void serve_batch(struct writer *writer, size_t count)
 {
     struct error err;
@@ -75,24 +134,31 @@ static void serve_batch(struct writer *writer, size_t count)
     bool erases = false;
     for (size_t i = 0; i < count; i++)
         erases |= writer->batch[i].erases;
-    const bool purged = committed && (!erases || db_purge(writer->tx->db, &err) ||
-                                      FAIL_WITHIN(&err, "deleted, but not yet wiped from disk"));
-    if (!purged)
+    if (!committed)
         log_error("%s", err.message);
+    else if (erases)
+        tell_listeners(writer);
+    buffer_release(&writer->tx->erased);
 
     for (size_t i = 0; i < count; i++) {
-        const struct entry *entry = &writer->batch[i];
-        const struct error *result = entry->failed ? &entry->error : NULL;
-        if (!committed || (entry->erases && !purged))
-            result = &err;
-        entry->job->done(entry->job->context, result);
+        if (committed && writer->batch[i].erases)
+            wait_for_purge(writer, &writer->batch[i]);
+        else
+            finish(&writer->batch[i], committed ? NULL : &err);
     }
 }
 
 static void *serve(void *context)
 {
-    for (size_t count; (count = take_batch(context)) > 0;)
-        serve_batch(context, count);
+    struct writer *writer = context;
+    purge(writer, false); /* finishes an erasure that a crash cut short */
+    for (bool last = false; !last;) {
+        const size_t count = take_batch(writer, &last);
+        if (count > 0)
+            serve_batch(writer, count);
+        if (writer->purge_at_ms != NEVER && (last || clock_monotonic_ms() >= writer->purge_at_ms))
+            purge(writer, last);
+    }
     return NULL;
 }
 
@@ -104,7 +170,10 @@ bool writer_start(struct writer **out, struct store_tx *tx, struct error *err)
     writer->tx = tx;
     writer->end = &writer->first;
     pthread_mutex_init(&writer->lock, NULL);
-    pthread_cond_init(&writer->wake, NULL);
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&writer->wake, &monotonic);
 
     /* The thread inherits a full mask, which leaves signals to the program. */
     sigset_t all;
@@ -143,5 +212,13 @@ void writer_submit(struct writer *writer, struct store_job *job)
     *writer->end = job;
     writer->end = &job->next;
     pthread_cond_signal(&writer->wake);
+    pthread_mutex_unlock(&writer->lock);
+}
+
+void writer_listen(struct writer *writer, struct store_listener *listener)
+{
+    pthread_mutex_lock(&writer->lock);
+    listener->next = writer->listeners;
+    writer->listeners = listener;
     pthread_mutex_unlock(&writer->lock);
 }

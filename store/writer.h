@@ -1,4 +1,7 @@
-/* The one thread that writes. Jobs that arrive during a commit share the next one. */
+/* The one thread that writes. Jobs that arrive during a commit share the next one.
+ *
+ * An erasure is final only after a purge, which an older read holds up. So an erasing job waits
+ * aside, and the purge is tried again between commits. */
 #ifndef STORE_WRITER_H
 #define STORE_WRITER_H
 
@@ -12,5 +15,6 @@ void writer_stop(struct writer *writer);
 
 /* Any thread may call. */
 void writer_submit(struct writer *writer, struct store_job *job);
+void writer_listen(struct writer *writer, struct store_listener *listener);
 
 #endif
