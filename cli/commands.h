@@ -6,9 +6,11 @@
 
 bool command_begin(struct cli *cli, struct error *err);
 bool command_calibrate(struct cli *cli, struct error *err);
+bool command_capacity(struct cli *cli, struct error *err);
 bool command_enroll(struct cli *cli, struct error *err);
 bool command_eval(struct cli *cli, struct error *err);
 bool command_explain(struct cli *cli, struct error *err);
+bool command_load(struct cli *cli, struct error *err);
 bool command_paper(struct cli *cli, struct error *err);
 bool command_phones(struct cli *cli, struct error *err);
 bool command_questions(struct cli *cli, struct error *err);

@@ -21,6 +21,8 @@ static const struct command {
     {"verify", command_verify, "check a recording against a speaker's voiceprint"},
     {"speakers", command_speakers, "list, show or delete speakers, or undo adaptation"},
     {"status", command_status, "show the daemon's load and settings"},
+    {"load", command_load, "keep many calls going, and measure latency and cost"},
+    {"capacity", command_capacity, "find the most calls at once that the daemon bears"},
     {"eval", command_eval, "measure error rates on a corpus"},
     {"calibrate", command_calibrate, "fit scores and thresholds to labelled calls"},
     {"explain", command_explain, "draw how one call is judged"},
