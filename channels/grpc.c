@@ -15,6 +15,8 @@ enum {
     CONNECTION_WINDOW = 16 << 20,
     MAX_CONNECTION_INPUT = 128 << 20, /* bytes of undelivered messages */
     MAX_STREAM_OUTPUT = 16 << 10,     /* unread replies past which requests wait */
+    STREAM_WEIGHT = 2 << 10,          /* bytes: with nghttp2's part and the owner's */
+    FRAME_WEIGHT = 256,
 };
 
 struct grpc_stream {
@@ -36,7 +38,7 @@ struct grpc {
     void *context;
     LIST_HEAD(, grpc_stream) streams;
     TAILQ_HEAD(, grpc_stream) waiting; /* for delivery */
-    size_t input_size;
+    size_t input_size, output_size, stream_count;
     /* Header blocks never interleave, so one set serves every stream. */
     struct grpc_headers headers;
     bool is_post, is_grpc, bad_timeout;
@@ -102,6 +104,7 @@ static ssize_t read_output(nghttp2_session *session, int32_t id, uint8_t *out, s
     if (size > 0)
         memcpy(out, stream->output.data, size);
     buffer_consume(&stream->output, size);
+    stream->grpc->output_size -= size;
     if (stream->finished && stream->output.size == 0) {
         *flags |= NGHTTP2_DATA_FLAG_EOF | NGHTTP2_DATA_FLAG_NO_END_STREAM;
         submit_status(stream);
@@ -127,12 +130,16 @@ static void offer_output(struct grpc_stream *stream, bool queued)
 
 void grpc_send(struct grpc_stream *stream, const ProtobufCMessage *message)
 {
+    const size_t before = stream->output.size;
     offer_output(stream, grpc_frame(&stream->output, message));
+    stream->grpc->output_size += stream->output.size - before;
 }
 
 void grpc_send_framed(struct grpc_stream *stream, const uint8_t *data, size_t size)
 {
+    const size_t before = stream->output.size;
     offer_output(stream, buffer_append(&stream->output, data, size));
+    stream->grpc->output_size += stream->output.size - before;
 }
 
 void grpc_finish(struct grpc_stream *stream, const struct error *status)
@@ -189,7 +196,9 @@ static bool deliver(struct grpc_stream *stream, struct error *err)
     size_t used = 0;
     if (!deliver_messages(stream, &used, err))
         return false;
-    drop_input(stream, used);
+    drop_input(stream, stream->finished ? stream->input.size : used);
+    if (stream->finished)
+        buffer_release(&stream->input);
     if (!is_listening(stream))
         return true;
 
@@ -238,6 +247,8 @@ static void stream_free(struct grpc_stream *stream)
         TAILQ_REMOVE(&grpc->waiting, stream, turn);
     LIST_REMOVE(stream, all);
     grpc->input_size -= stream->input.size;
+    grpc->output_size -= stream->output.size;
+    grpc->stream_count--;
     buffer_release(&stream->input);
     buffer_release(&stream->output);
     free(stream);
@@ -260,6 +271,7 @@ static void open_stream(struct grpc *grpc, int32_t id)
     stream->id = id;
     stream->paused = true;
     LIST_INSERT_HEAD(&grpc->streams, stream, all);
+    grpc->stream_count++;
     nghttp2_session_set_stream_user_data(grpc->session, id, stream);
     if (grpc->bad_timeout)
         grpc_finish(stream, &(struct error){ERROR_INVALID, "grpc-timeout is malformed"});
@@ -452,4 +464,10 @@ void grpc_drain(struct grpc *grpc)
 bool grpc_is_over(const struct grpc *grpc)
 {
     return !nghttp2_session_want_read(grpc->session) && !nghttp2_session_want_write(grpc->session);
+}
+
+size_t grpc_weight(const struct grpc *grpc)
+{
+    return grpc->input_size + grpc->output_size + grpc->stream_count * STREAM_WEIGHT +
+           nghttp2_session_get_outbound_queue_size(grpc->session) * FRAME_WEIGHT;
 }

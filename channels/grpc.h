@@ -54,6 +54,9 @@ void grpc_drain(struct grpc *grpc);
 /* Whether neither side has any more to say. */
 bool grpc_is_over(const struct grpc *grpc);
 
+/* Roughly the memory that the connection's calls hold. */
+size_t grpc_weight(const struct grpc *grpc);
+
 void grpc_adopt(struct grpc_stream *stream, void *owner, size_t max_message);
 
 /* A paused stream delivers nothing and earns no credit, so its client soon has to wait. */

@@ -17,7 +17,8 @@ struct words {
 struct cli {
     /* These options may stand before or after the command's name. */
     const char *state, *server, *token_file;
-    bool json, quiet;
+    const char *tls_ca, *tls_certificate, *tls_key;
+    bool tls, json, quiet;
     unsigned jobs; /* threads for long work: one per core unless given */
 
     const char *command;   /* NULL until it is known */

@@ -11,8 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 enum {
     MAX_MESSAGE_BYTES = 4 << 20,
@@ -25,7 +23,8 @@ enum {
 
 struct client {
     struct endpoint endpoint;
-    int socket;
+    struct conduit conduit;
+    bool answered;
     nghttp2_session *session;
     struct buffer unsent;
     struct request *last_call;
@@ -128,9 +127,10 @@ bool client_open(struct client **out, const struct cli *cli, struct error *err)
     struct client *client = calloc(1, sizeof *client);
     if (!client)
         return FAIL_MEMORY(err);
-    client->socket = -1;
+    client->conduit.fd = -1;
     if (!endpoint_find(&client->endpoint, cli, err) ||
-        !endpoint_connect(&client->socket, &client->endpoint, err) || !start_session(client, err)) {
+        !endpoint_connect(&client->conduit, &client->endpoint, cli, err) ||
+        !start_session(client, err)) {
         client_free(client);
         return false;
     }
@@ -145,8 +145,7 @@ void client_free(struct client *client)
     request_free(client->last_call);
     nghttp2_session_del(client->session);
     buffer_release(&client->unsent);
-    if (client->socket >= 0)
-        close(client->socket);
+    conduit_close(&client->conduit);
     free(client);
 }
 
@@ -159,6 +158,15 @@ static bool lost(const struct client *client, const char *cause, struct error *e
 {
     return FAIL(err, ERROR_UNAVAILABLE, "no answer from the daemon at %s: %s",
                 client->endpoint.address, cause);
+}
+
+static bool cut_off(const struct client *client, struct error *err)
+{
+    const char *hint =
+        client->conduit.tls ? "does it want --tls-certificate?" : "does it want --tls?";
+    char cause[sizeof err->message];
+    snprintf(cause, sizeof cause, client->answered ? "%s" : "%s (%s)", client->conduit.cause, hint);
+    return lost(client, cause, err);
 }
 
 static bool gather_frames(struct client *client, struct error *err)
@@ -177,11 +185,10 @@ static bool gather_frames(struct client *client, struct error *err)
 static bool read_socket(struct client *client, struct error *err)
 {
     uint8_t data[BATCH_BYTES];
-    const ssize_t size = recv(client->socket, data, sizeof data, MSG_DONTWAIT);
-    if (size < 0)
-        return errno == EAGAIN || lost(client, strerror(errno), err);
-    if (!size)
-        return lost(client, "the connection was closed", err);
+    const ssize_t size = conduit_read(&client->conduit, data, sizeof data);
+    if (size == CONDUIT_GONE)
+        return cut_off(client, err);
+    client->answered |= size > 0;
     if (nghttp2_session_mem_recv(client->session, data, (size_t)size) < 0)
         return lost(client, "what answers there does not speak gRPC", err);
     return true;
@@ -189,10 +196,9 @@ static bool read_socket(struct client *client, struct error *err)
 
 static bool write_socket(struct client *client, struct error *err)
 {
-    const ssize_t size =
-        send(client->socket, client->unsent.data, client->unsent.size, MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (size < 0)
-        return errno == EAGAIN || lost(client, strerror(errno), err);
+    const ssize_t size = conduit_write(&client->conduit, client->unsent.data, client->unsent.size);
+    if (size == CONDUIT_GONE)
+        return cut_off(client, err);
     buffer_consume(&client->unsent, (size_t)size);
     return true;
 }
@@ -201,7 +207,7 @@ static bool exchange(bool *idle, struct client *client, int timeout_ms, struct e
 {
     if (!nghttp2_session_want_read(client->session))
         return lost(client, "what answers there does not speak gRPC", err);
-    struct pollfd wait = {client->socket, client->unsent.size ? POLLIN | POLLOUT : POLLIN, 0};
+    struct pollfd wait = {client->conduit.fd, client->unsent.size ? POLLIN | POLLOUT : POLLIN, 0};
     const int ready = poll(&wait, 1, timeout_ms);
     *idle = !ready;
     if (ready <= 0)
@@ -217,7 +223,7 @@ bool client_move(struct client *client, int timeout_ms, struct error *err)
 
 int client_socket(const struct client *client)
 {
-    return client->socket;
+    return client->conduit.fd;
 }
 
 /* Moves some bytes either way, unless `request` has ended. */
@@ -243,7 +249,7 @@ static bool submit(struct request *request, struct error *err)
     snprintf(bearer, sizeof bearer, "Bearer %s", client->endpoint.token);
     const nghttp2_nv headers[] = {
         header(":method", "POST"),
-        header(":scheme", "http"),
+        header(":scheme", client->conduit.tls ? "https" : "http"),
         header(":path", path),
         header(":authority", client->endpoint.address),
         header("content-type", "application/grpc"),

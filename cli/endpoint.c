@@ -8,6 +8,9 @@
 #include <limits.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
+#include <openssl/pem.h>
+#include <openssl/ssl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,18 +63,19 @@ bool endpoint_find(struct endpoint *out, const struct cli *cli, struct error *er
                      "a token", err);
 }
 
-static bool resolve(struct addrinfo **out, const struct endpoint *endpoint, struct error *err)
+/* Cuts the host out of `text`. */
+static bool resolve(struct addrinfo **out, const char **name, char *text, struct error *err)
 {
-    struct endpoint copy = *endpoint;
-    char *host = copy.address, *colon = strrchr(host, ':'), *end = NULL;
+    char *host = text, *colon = strrchr(host, ':'), *end = NULL;
     const unsigned long port = colon ? strtoul(colon + 1, &end, 10) : 0;
     if (!port || port > 65535 || *end || colon == host)
-        return FAIL(err, ERROR_INVALID, "\"%s\" is not HOST:PORT", endpoint->address);
+        return FAIL(err, ERROR_INVALID, "\"%s\" is not HOST:PORT", text);
     *colon = '\0';
     if (*host == '[' && colon[-1] == ']') {
         host++;
         colon[-1] = '\0';
     }
+    *name = host;
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     const int status = getaddrinfo(host, colon + 1, &hints, out);
     return !status || FAIL(err, ERROR_UNAVAILABLE, "%s: %s", host, gai_strerror(status));
@@ -82,6 +86,7 @@ static bool try_address(int *out, const struct addrinfo *address, struct error *
     const struct timeval patience = {.tv_sec = CONNECT_SECONDS};
     const int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd >= 0 && !setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) &&
+        !setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) &&
         !setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) &&
         !connect(fd, address->ai_addr, address->ai_addrlen)) {
         *out = fd;
@@ -93,14 +98,83 @@ static bool try_address(int *out, const struct addrinfo *address, struct error *
     return false;
 }
 
-bool endpoint_connect(int *out, const struct endpoint *endpoint, struct error *err)
+/* ---- TLS ---- */
+
+/* A daemon with TLS keeps a copy of its certificate in its state folder. NULL if there is none. */
+static X509 *read_copy(const char *state)
 {
-    struct addrinfo *addresses = NULL;
-    if (!resolve(&addresses, endpoint, err))
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/certificate", state);
+    FILE *file = fopen(path, "re");
+    X509 *copy = file ? PEM_read_X509(file, NULL, NULL, NULL) : NULL;
+    if (file)
+        fclose(file);
+    return copy;
+}
+
+/* The very same certificate needs no authority, name or date. */
+static int is_the_copy(X509_STORE_CTX *check, void *copy)
+{
+    const bool same = X509_cmp(X509_STORE_CTX_get0_cert(check), copy) == 0;
+    X509_STORE_CTX_set_error(check, same ? X509_V_OK : X509_V_ERR_CERT_UNTRUSTED);
+    return same;
+}
+
+static bool name_host(SSL *tls, const char *host)
+{
+    return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host) ||
+           (SSL_set1_host(tls, host) && SSL_set_tlsext_host_name(tls, host));
+}
+
+static bool shake_hands(struct conduit *conduit, const char *host, X509 *copy,
+                        const struct cli *cli, struct error *err)
+{
+    const struct tls_files files = {
+        cli->tls_certificate, cli->tls_key ? cli->tls_key : cli->tls_certificate, cli->tls_ca};
+    SSL_CTX *context;
+    if (!tls_client(&context, files, err))
         return false;
-    bool ok = false;
-    for (const struct addrinfo *address = addresses; address && !ok; address = address->ai_next)
-        ok = try_address(out, address, err);
+    if (copy)
+        SSL_CTX_set_cert_verify_callback(context, is_the_copy, copy);
+    SSL *tls = conduit->tls = SSL_new(context);
+    SSL_CTX_free(context);
+    if (!tls || !SSL_set_fd(tls, conduit->fd) || !name_host(tls, host))
+        return FAIL_MEMORY(err);
+    signal(SIGPIPE, SIG_IGN); /* OpenSSL writes without MSG_NOSIGNAL */
+    if (SSL_connect(tls) == 1)
+        return true;
+    const long verdict = SSL_get_verify_result(tls);
+    return verdict == X509_V_OK
+               ? FAIL(err, ERROR_UNAVAILABLE, "TLS failed: %s", tls_cause())
+               : FAIL(err, ERROR_UNAVAILABLE, "its certificate is refused: %s (see --tls-ca)",
+                      X509_verify_cert_error_string(verdict));
+}
+
+static bool secure(struct conduit *conduit, const char *host, const struct sockaddr *peer,
+                   const struct cli *cli, struct error *err)
+{
+    X509 *copy = cli->server || cli->tls_ca ? NULL : read_copy(cli->state);
+    const bool wanted =
+        copy || cli->tls || cli->tls_ca || cli->tls_certificate || !host_is_loopback(peer);
+    const bool ok = !wanted || shake_hands(conduit, host, copy, cli, err);
+    X509_free(copy);
+    return ok;
+}
+
+bool endpoint_connect(struct conduit *out, const struct endpoint *endpoint, const struct cli *cli,
+                      struct error *err)
+{
+    struct endpoint cut = *endpoint;
+    struct addrinfo *addresses = NULL;
+    const char *host;
+    *out = (struct conduit){.fd = -1};
+    if (!resolve(&addresses, &host, cut.address, err))
+        return false;
+    const struct addrinfo *address = addresses;
+    while (address && !try_address(&out->fd, address, err))
+        address = address->ai_next;
+    const bool ok = address && secure(out, host, address->ai_addr, cli, err) &&
+                    (!fcntl(out->fd, F_SETFL, O_NONBLOCK) || FAIL(err, ERROR_INTERNAL, "%m"));
     freeaddrinfo(addresses);
     return ok || FAIL_WITHIN(err, "cannot reach the daemon at %s", endpoint->address);
 }

@@ -1,7 +1,9 @@
-/* Where the daemon is, and the token for it, from --state, --server and --token-file. */
+/* Where the daemon is, and the token for it, from --state, --server and --token-file.
+ * The token never leaves this machine in plain text. */
 #ifndef CLI_ENDPOINT_H
 #define CLI_ENDPOINT_H
 
+#include "base/tls.h"
 #include "cli/cli.h"
 
 struct endpoint {
@@ -11,7 +13,8 @@ struct endpoint {
 
 bool endpoint_find(struct endpoint *out, const struct cli *cli, struct error *err);
 
-/* Gives a connected socket, which the caller closes. */
-bool endpoint_connect(int *out, const struct endpoint *endpoint, struct error *err);
+/* Gives a connection that never blocks. Close it also after a failure. */
+bool endpoint_connect(struct conduit *out, const struct endpoint *endpoint, const struct cli *cli,
+                      struct error *err);
 
 #endif

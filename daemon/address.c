@@ -1,5 +1,7 @@
 #include "daemon/address.h"
 
+#include "base/tls.h"
+
 #include <arpa/inet.h>
 #include <event2/util.h>
 #include <netdb.h>
@@ -77,8 +79,7 @@ bool address_same_host(const union address *a, const union address *b)
 
 bool address_is_loopback(const union address *address)
 {
-    return is_v6(address) ? IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr)
-                          : ntohl(address->v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+    return host_is_loopback(&address->any);
 }
 
 bool address_is_wildcard(const union address *address)

@@ -16,6 +16,7 @@ enum kind {
     KIND_SWITCH,
     KIND_ADDRESS,
     KIND_PORT, /* an address, or nothing */
+    KIND_PEERS,
     KIND_RATE,
     KIND_SEARCH,
     KIND_LEVEL
@@ -60,6 +61,17 @@ static const struct setting settings[] = {
     {FIELD(websocket_listen), .kind = KIND_PORT},
     {FIELD(tls_certificate), .kind = KIND_PATH},
     {FIELD(tls_key), .kind = KIND_PATH},
+    {FIELD(tls_client_ca), .kind = KIND_PATH},
+    {FIELD(websocket_client_ca), .kind = KIND_PATH},
+    {FIELD(grpc_tls), .kind = KIND_SWITCH},
+    {FIELD(websocket_tls), .kind = KIND_SWITCH},
+    {FIELD(allowed_peers), .kind = KIND_PEERS},
+    {FIELD(handshake_ms), KIND_NUMBER, 100, 60000},
+    {FIELD(idle_ms), KIND_NUMBER, 100, 86400000},
+    {FIELD(token_rate), KIND_NUMBER, 1, 1000000},
+    {FIELD(lockout_failures), KIND_NUMBER, 0, 1000},
+    {FIELD(lockout_ms), KIND_NUMBER, 100, 86400000},
+    {FIELD(lockout_max_ms), KIND_NUMBER, 100, 2592000000},
     {FIELD(rtp_ports), KIND_NUMBER, 1, 65535},
     {FIELD(join_ms), KIND_NUMBER, 100, 600000},
     {FIELD(loops), KIND_NUMBER, 0, 256},
@@ -87,11 +99,19 @@ void config_default(struct config *config)
         .step_ms = 60000,
         .enrolment_days = 7,
         .automatic_enrolment_days = 180,
+        .grpc_tls = true,
+        .websocket_tls = true,
+        .handshake_ms = 10000,
+        .idle_ms = 1800000,
+        .token_rate = 20000,
+        .lockout_failures = 5,
+        .lockout_ms = 300000,
+        .lockout_max_ms = 86400000,
         .rtp_ports = 10000,
         .join_ms = 60000,
         .batch_ms = 20,
         .max_channels = 5000,
-        .max_connections = 10000,
+        .max_connections = 20000,
         .drain_ms = 15000,
     };
 }
@@ -129,6 +149,8 @@ static bool parse(void *out, const struct setting *setting, const char *text, st
         return address_resolve(out, text, err);
     case KIND_PORT:
         return !*text || address_resolve(out, text, err);
+    case KIND_PEERS:
+        return peers_parse(out, text, err);
     case KIND_RATE:
         return policy_parse_rate(out, text, err);
     case KIND_SEARCH:

@@ -3,7 +3,7 @@
 #define DAEMON_CONFIG_H
 
 #include "base/log.h"
-#include "daemon/address.h"
+#include "daemon/peers.h"
 #include "engine/search.h"
 
 #include <limits.h>
@@ -25,8 +25,14 @@ struct config {
     unsigned step_ms, enrolment_days, automatic_enrolment_days;
 
     union address rtp_listen, audiosocket_listen, fastagi_listen, websocket_listen;
-    char tls_certificate[PATH_MAX], tls_key[PATH_MAX];
     unsigned rtp_ports, join_ms;
+
+    char tls_certificate[PATH_MAX], tls_key[PATH_MAX];
+    char tls_client_ca[PATH_MAX], websocket_client_ca[PATH_MAX];
+    bool grpc_tls, websocket_tls;
+    struct peers allowed_peers;
+    unsigned handshake_ms, idle_ms, token_rate;
+    unsigned lockout_failures, lockout_ms, lockout_max_ms;
 
     unsigned loops, workers, batch_ms, max_channels, max_connections, drain_ms;
 };

@@ -245,6 +245,9 @@ bool rtp_leg_open(struct rtp_leg **out, union address *local, struct daemon *dae
     if (request->sender.any.sa_family != family || address_is_wildcard(&request->sender))
         return FAIL(err, ERROR_INVALID, "the sender must be one host's %s address",
                     family == AF_INET ? "IPv4" : "IPv6");
+    if (!peers_allow(&daemon->config->allowed_peers, &request->sender) &&
+        !(grant_is_load(&request->order->grant) && address_is_loopback(&request->sender)))
+        return FAIL(err, ERROR_DENIED, "the sender is not among the operator's allowed_peers");
     struct rtp_leg *leg = malloc(sizeof *leg);
     if (!leg)
         return FAIL_MEMORY(err);
@@ -266,10 +269,13 @@ bool rtp_leg_open(struct rtp_leg **out, union address *local, struct daemon *dae
     return true;
 }
 
-bool rtp_check_address(const union address *address, struct error *err)
+bool rtp_check_address(const struct config *config, struct error *err)
 {
+    const union address *address = &config->rtp_listen;
     if (address_is_wildcard(address))
         return FAIL(err, ERROR_INVALID, "rtp_listen must be the one address that senders are told");
+    if (!address_is_loopback(address) && config->allowed_peers.count == 0)
+        return FAIL(err, ERROR_INVALID, "RTP would be plain text off loopback: set allowed_peers");
     union address any_port = *address;
     address_set_port(&any_port, 0);
     const int fd = socket(address->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);

@@ -26,7 +26,7 @@ bool rtp_leg_open(struct rtp_leg **out, union address *local, struct daemon *dae
 /* The observer hears no more. Takes NULL. */
 void rtp_leg_abandon(struct rtp_leg *leg);
 
-/* Whether ports can be opened on this address at all. For the start, on any thread. */
-bool rtp_check_address(const union address *address, struct error *err);
+/* Whether ports can and may be opened on `rtp_listen`. For the start, on any thread. */
+bool rtp_check_address(const struct config *config, struct error *err);
 
 #endif

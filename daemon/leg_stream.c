@@ -64,6 +64,7 @@ static bool on_join(void *context, const char *id, struct error *err)
         return false;
     }
     link_establish(stream->link);
+    link_trust(stream->link);
     if (stream->adapter->keep_alive)
         timer_set(stream->keep_alive, MEDIA_KEEP_ALIVE_MS);
     return true;

@@ -2,18 +2,18 @@
 
 #include "base/buffer.h"
 #include "base/log.h"
+#include "base/tls.h"
+#include "daemon/crowd.h"
 
-#include <errno.h>
 #include <netinet/tcp.h>
-#include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 enum {
-    READ_SIZE = 64 << 10, /* more than a TLS record, so that OpenSSL holds none back */
+    READ_SIZE = 4 * CONDUIT_READ_SIZE,
     MAX_OUTPUT = 64 << 10,
-    HANDSHAKE_MS = 10000,
+    HANDSHAKE_BYTES = 48 << 10, /* what OpenSSL holds during one */
     LINGER_MS = 1000,
     /* A peer that vanishes is noticed in about a minute. */
     KEEPALIVE_IDLE_S = 30,
@@ -21,19 +21,17 @@ enum {
     KEEPALIVE_PROBES = 3,
 };
 
-/* What read_some() and write_some() return when they move no bytes. */
-enum { IO_AGAIN = 0, IO_GONE = -1 };
-
 struct link {
     struct resident resident;
     struct daemon *daemon;
     const struct protocol *protocol;
     void *state;
-    int fd;
-    SSL *tls;
+    struct conduit conduit;
+    struct member member;
+    size_t received; /* as a stranger */
     struct event *readable, *writable, *timer;
     struct buffer output;
-    bool awake, paused, closing, shut, broken;
+    bool trusted, resting, awake, paused, closing, shut, broken;
 };
 
 static void link_free(struct link *link)
@@ -45,49 +43,24 @@ static void link_free(struct link *link)
     for (size_t i = 0; i < COUNT(events); i++)
         if (events[i])
             event_free(events[i]);
-    SSL_free(link->tls);
-    close(link->fd);
+    conduit_close(&link->conduit);
+    crowd_leave(&link->member);
     buffer_release(&link->output);
     loop_leave(&link->resident);
     atomic_fetch_sub(&link->daemon->connections, 1);
     free(link);
 }
 
-static ssize_t plain_result(ssize_t result)
-{
-    if (result > 0)
-        return result;
-    return result < 0 && (errno == EAGAIN || errno == EINTR) ? IO_AGAIN : IO_GONE;
-}
-
-static ssize_t tls_result(struct link *link, int result)
-{
-    if (result > 0)
-        return result;
-    const int cause = SSL_get_error(link->tls, result);
-    if (cause == SSL_ERROR_SSL)
-        log_debug("%s: TLS: %s", link->protocol->name, ERR_reason_error_string(ERR_peek_error()));
-    ERR_clear_error();
-    return cause == SSL_ERROR_WANT_READ || cause == SSL_ERROR_WANT_WRITE ? IO_AGAIN : IO_GONE;
-}
-
-static ssize_t read_some(struct link *link, uint8_t *data)
-{
-    return link->tls && !link->shut ? tls_result(link, SSL_read(link->tls, data, READ_SIZE))
-                                    : plain_result(recv(link->fd, data, READ_SIZE, 0));
-}
-
-static ssize_t write_some(struct link *link)
-{
-    const struct buffer *out = &link->output;
-    return link->tls ? tls_result(link, SSL_write(link->tls, out->data, (int)out->size))
-                     : plain_result(send(link->fd, out->data, out->size, MSG_NOSIGNAL));
-}
-
 static void fail(struct link *link, const struct error *err)
 {
     log_info("%s: closing a connection: %s", link->protocol->name, err->message);
     link_close(link);
+}
+
+/* A protocol may speak first, but only once TLS's handshake, which reading drives, is over. */
+static bool can_write(const struct link *link)
+{
+    return link->output.size > 0 && (!link->conduit.tls || SSL_is_init_finished(link->conduit.tls));
 }
 
 /* Writes until the protocol has no more, or the socket no room. */
@@ -98,11 +71,48 @@ static void write_output(struct link *link)
         if (!link->closing && link->protocol->flush && !link->protocol->flush(link->state, &err))
             fail(link, &err);
         const bool was_full = link_is_full(link);
-        const ssize_t size = link->output.size ? write_some(link) : IO_AGAIN;
+        struct buffer *out = &link->output;
+        const ssize_t size =
+            can_write(link) ? conduit_write(&link->conduit, out->data, out->size) : CONDUIT_AGAIN;
         if (size > 0)
-            buffer_consume(&link->output, (size_t)size);
-        link->broken |= size == IO_GONE;
+            buffer_consume(out, (size_t)size);
+        link->broken |= size == CONDUIT_GONE;
         more = size > 0 && was_full;
+    }
+}
+
+/* Closes the link now, with what farewell its socket has room for. */
+static void dismiss(struct link *link)
+{
+    link->awake = true;
+    if (link->resting && link->protocol->drain) {
+        link->protocol->drain(link->state);
+        write_output(link);
+    }
+    link_free(link);
+}
+
+bool link_make_room(void)
+{
+    struct member *member = crowd_least_needed();
+    if (member)
+        dismiss(OWNER(member, struct link, member));
+    return member != NULL;
+}
+
+/* Any link of the loop may go, this one too. */
+static void keep_to_budget(struct link *link)
+{
+    const SSL *tls = link->conduit.tls;
+    const size_t held = link->protocol->weigh ? link->protocol->weigh(link->state) : link->received;
+    const bool shaking_hands = tls && !SSL_in_before(tls) && !SSL_is_init_finished(tls);
+    crowd_weigh(&link->member, held + link->output.size + (shaking_hands ? HANDSHAKE_BYTES : 0));
+    for (struct member *member; (member = crowd_overweight());) {
+        link = OWNER(member, struct link, member);
+        if (link->trusted)
+            log_warning("%s: closing a connection that holds %zu bytes, to save memory",
+                        link->protocol->name, member->bytes);
+        link_free(link);
     }
 }
 
@@ -126,15 +136,13 @@ static void settle(struct link *link)
     }
     if (link->closing && link->output.size == 0 && !link->shut) {
         /* Closing with input unread would reset the connection, and lose the last words sent. */
-        if (link->tls)
-            SSL_shutdown(link->tls);
-        ERR_clear_error();
-        shutdown(link->fd, SHUT_WR);
+        conduit_shut(&link->conduit);
         link->shut = true;
     }
     watch(link->readable, link->closing || (!link->paused && !link_is_full(link)));
-    watch(link->writable, link->output.size > 0 || (link->tls && SSL_want_write(link->tls)));
+    watch(link->writable, can_write(link) || conduit_wants_room(&link->conduit));
     link->awake = false;
+    keep_to_budget(link);
 }
 
 static void on_readable(evutil_socket_t fd, short what, void *context)
@@ -144,8 +152,16 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
     uint8_t data[READ_SIZE];
     struct error err;
     link->awake = true;
-    const ssize_t size = read_some(link, data);
-    link->broken |= size == IO_GONE;
+    const ssize_t size = conduit_read(&link->conduit, data, sizeof data);
+    if (size == CONDUIT_GONE && link->conduit.tls && !SSL_is_init_finished(link->conduit.tls)) {
+        log_debug("%s: TLS: %s", link->protocol->name, link->conduit.cause);
+        link->output.size = 0;
+        link_close(link); /* gently, so that the peer reads the alert that says why */
+    } else {
+        link->broken |= size == CONDUIT_GONE;
+    }
+    if (size > 0 && !link->trusted)
+        link->received += (size_t)size;
     if (size > 0 && !link->closing &&
         !link->protocol->receive(link->state, data, (size_t)size, &err))
         fail(link, &err);
@@ -155,7 +171,7 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 static void on_writable(evutil_socket_t fd, short what, void *context)
 {
     struct link *link = context;
-    if (link->tls && link->output.size == 0 && SSL_want_write(link->tls))
+    if (!can_write(link) && conduit_wants_room(&link->conduit))
         on_readable(fd, what, link); /* a read was stuck on TLS's own output */
     else
         settle(link);
@@ -164,7 +180,7 @@ static void on_writable(evutil_socket_t fd, short what, void *context)
 static void on_timeout(evutil_socket_t fd, short what, void *link)
 {
     (void)fd, (void)what;
-    link_free(link);
+    dismiss(link);
 }
 
 static void on_stop(struct resident *resident, enum stop_stage stage)
@@ -185,10 +201,10 @@ static void set_option(int fd, int level, int name, int value)
 
 static bool start_tls(struct link *link, SSL_CTX *context)
 {
-    if (!(link->tls = SSL_new(context)) || !SSL_set_fd(link->tls, link->fd))
+    SSL *tls = link->conduit.tls = SSL_new(context);
+    if (!tls || !SSL_set_fd(tls, link->conduit.fd))
         return false;
-    SSL_set_mode(link->tls, SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_ENABLE_PARTIAL_WRITE);
-    SSL_set_accept_state(link->tls);
+    SSL_set_accept_state(tls);
     return true;
 }
 
@@ -202,7 +218,8 @@ void link_open(struct daemon *daemon, struct loop *loop, int fd, SSL_CTX *tls,
         return;
     }
     *link = (struct link){.resident.stop = on_stop, .daemon = daemon, .protocol = protocol};
-    link->fd = fd;
+    link->conduit.fd = fd;
+    crowd_join(&link->member);
     loop_enter(loop, &link->resident);
     set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
     set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
@@ -219,7 +236,7 @@ void link_open(struct daemon *daemon, struct loop *loop, int fd, SSL_CTX *tls,
         link_free(link);
         return;
     }
-    timer_set(link->timer, HANDSHAKE_MS);
+    timer_set(link->timer, daemon->config->handshake_ms);
     settle(link);
 }
 
@@ -248,10 +265,34 @@ void link_pause(struct link *link, bool paused)
     link_wake(link);
 }
 
+static void rank(struct link *link)
+{
+    if (link->trusted)
+        crowd_rank(&link->member, link->resting ? STANDING_IDLE : STANDING_BUSY);
+}
+
 void link_establish(struct link *link)
 {
+    link->resting = false;
+    rank(link);
     if (!link->closing)
         event_del(link->timer);
+}
+
+void link_rest(struct link *link)
+{
+    if (link->resting || link->closing)
+        return;
+    link->resting = true;
+    rank(link);
+    timer_set(link->timer, link->daemon->config->idle_ms);
+}
+
+void link_trust(struct link *link)
+{
+    link->trusted = true;
+    link->received = 0;
+    rank(link);
 }
 
 void link_close(struct link *link)

@@ -23,11 +23,17 @@ struct protocol {
     void (*drain)(void *state);
     /* The link is gone. Free the state. */
     void (*close)(void *state);
+    /* Optional. Roughly the memory that the peer has made the state hold. Without it, a stranger is
+     * taken to hold all that it has sent. */
+    size_t (*weigh)(const void *state);
 };
 
 /* Takes over the socket, and its place in `daemon->connections`. `tls` may be NULL. */
 void link_open(struct daemon *daemon, struct loop *loop, int fd, SSL_CTX *tls,
                const struct protocol *protocol);
+
+/* Closes the link that this loop needs least. False if all of them are carrying calls. */
+bool link_make_room(void);
 
 void link_send(struct link *link, const void *data, size_t size);
 
@@ -37,8 +43,13 @@ bool link_is_full(const struct link *link);
 void link_wake(struct link *link);
 void link_pause(struct link *link, bool paused);
 
-/* A new link is dropped after a few seconds, unless the protocol says that its peer has begun. */
+/* A new link is dropped after `handshake_ms`, unless the protocol calls one of these two: a call is
+ * in progress, or none is. A link that rests for `idle_ms` is dropped too. */
 void link_establish(struct link *link);
+void link_rest(struct link *link);
+
+/* The peer has shown a token or a ticket, and is no longer among the first to go. */
+void link_trust(struct link *link);
 
 /* Sends what is queued, then closes. No more is received. */
 void link_close(struct link *link);

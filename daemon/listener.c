@@ -5,18 +5,21 @@
 
 #include <errno.h>
 #include <event2/listener.h>
-#include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-enum { PAUSE_MS = 100, WARNING_INTERVAL_MS = 10000 };
+enum {
+    PAUSE_MS = 2,
+    WARNING_INTERVAL_MS = 10000,
+    MAX_DISPLACING = 16, /* connections past the limit, on their way to take others' places */
+};
 
 struct listener {
     struct daemon *daemon;
-    const struct protocol *protocol;
-    SSL_CTX *tls;
+    struct port_plan plan;
     struct evconnlistener *socket;
     struct event *resume;
     unsigned turn;
@@ -27,58 +30,125 @@ struct listener {
 struct arrival {
     struct task task;
     struct daemon *daemon;
-    struct loop *loop;
     const struct protocol *protocol;
     SSL_CTX *tls;
-    int fd;
+    int fd;          /* negative if it only makes room, for one that can't be accepted yet */
+    bool needs_room; /* so it goes from loop to loop until one has made some */
+    unsigned turn, loops_tried;
 };
+
+static struct loop *loop_of(const struct arrival *arrival)
+{
+    return arrival->daemon->loops[arrival->turn % arrival->daemon->loop_count];
+}
 
 static void arrive(struct task *task)
 {
     struct arrival *arrival = OWNER(task, struct arrival, task);
-    link_open(arrival->daemon, arrival->loop, arrival->fd, arrival->tls, arrival->protocol);
+    struct daemon *daemon = arrival->daemon;
+    const bool stopping = loop_is_stopping(loop_of(arrival));
+    const bool welcome = !stopping && (!arrival->needs_room || link_make_room());
+    if (!welcome && !stopping && ++arrival->loops_tried < daemon->loop_count) {
+        arrival->turn++;
+        loop_post(loop_of(arrival), task);
+        return;
+    }
+    if (arrival->fd >= 0 && welcome) {
+        link_open(daemon, loop_of(arrival), arrival->fd, arrival->tls, arrival->protocol);
+    } else if (arrival->fd >= 0) {
+        close(arrival->fd);
+        atomic_fetch_sub(&daemon->connections, 1);
+    }
+    SSL_CTX_free(arrival->tls);
     free(arrival);
 }
 
-static void warn(struct listener *listener, const char *cause)
+static SSL_CTX *tls_of(const struct port_plan *plan)
+{
+    return plan->tls ? *plan->tls : NULL;
+}
+
+static bool send_to_loop(struct listener *listener, int fd, bool needs_room)
+{
+    struct arrival *arrival = malloc(sizeof *arrival);
+    if (!arrival)
+        return false;
+    *arrival = (struct arrival){.task.run = arrive,
+                                .daemon = listener->daemon,
+                                .protocol = listener->plan.protocol,
+                                .tls = tls_of(&listener->plan),
+                                .fd = fd,
+                                .needs_room = needs_room,
+                                .turn = listener->turn++};
+    if (arrival->tls)
+        SSL_CTX_up_ref(arrival->tls);
+    if (fd >= 0)
+        atomic_fetch_add(&listener->daemon->connections, 1);
+    loop_post(loop_of(arrival), &arrival->task);
+    return true;
+}
+
+static void warn(struct listener *listener, const char *trouble, const char *cause)
 {
     const int64_t now = clock_monotonic_ms();
     if (now < listener->quiet_until_ms)
         return;
     listener->quiet_until_ms = now + WARNING_INTERVAL_MS;
-    log_warning("%s: cannot accept connections: %s", listener->protocol->name, cause);
+    log_warning("%s: %s: %s", listener->plan.protocol->name, trouble, cause);
 }
 
-static void on_accept(struct evconnlistener *socket, evutil_socket_t fd, struct sockaddr *peer,
-                      int peer_size, void *context)
+static void take_a_break(struct listener *listener)
 {
-    (void)socket, (void)peer, (void)peer_size;
+    evconnlistener_disable(listener->socket);
+    timer_set(listener->resume, PAUSE_MS);
+}
+
+/* A quarter of the descriptors stay free for RTP and the store. */
+static unsigned connection_limit(const struct config *config)
+{
+    struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &files);
+    const rlim_t share = files.rlim_cur / 4 * 3;
+    return share < config->max_connections ? (unsigned)share : config->max_connections;
+}
+
+static void on_accept(struct evconnlistener *socket, evutil_socket_t fd, struct sockaddr *from,
+                      int from_size, void *context)
+{
+    (void)socket;
     struct listener *listener = context;
-    struct daemon *daemon = listener->daemon;
-    const bool full = atomic_load(&daemon->connections) >= daemon->config->max_connections;
-    struct arrival *arrival = full ? NULL : malloc(sizeof *arrival);
-    if (!arrival) {
-        warn(listener, full ? "max_connections is reached" : "out of memory");
+    const struct port_plan *plan = &listener->plan;
+    union address peer = {0};
+    memcpy(&peer, from, (size_t)from_size);
+    if (!tls_of(plan) &&
+        !(plan->peers ? peers_allow(plan->peers, &peer) : address_is_loopback(&peer))) {
+        char text[ADDRESS_TEXT_SIZE];
+        address_format(text, &peer);
+        warn(listener, "refused a peer that is not on the list", text);
         close(fd);
         return;
     }
-    atomic_fetch_add(&daemon->connections, 1);
-    *arrival = (struct arrival){.task.run = arrive,
-                                .daemon = daemon,
-                                .loop = daemon->loops[listener->turn++ % daemon->loop_count],
-                                .protocol = listener->protocol,
-                                .tls = listener->tls,
-                                .fd = fd};
-    loop_post(arrival->loop, &arrival->task);
+    const unsigned open = atomic_load(&listener->daemon->connections);
+    const unsigned limit = connection_limit(listener->daemon->config);
+    if (open >= limit)
+        warn(listener, "closing idle connections, or else new ones",
+             limit < listener->daemon->config->max_connections ? "file descriptors are short"
+                                                               : "max_connections is reached");
+    if (open >= limit + MAX_DISPLACING)
+        take_a_break(listener);
+    if (!send_to_loop(listener, fd, open >= limit))
+        close(fd);
 }
 
 /* Out of descriptors, the port stays readable, and would spin the thread. */
 static void on_error(struct evconnlistener *socket, void *context)
 {
-    struct listener *listener = context;
-    warn(listener, strerror(errno));
-    evconnlistener_disable(socket);
-    timer_set(listener->resume, PAUSE_MS);
+    (void)socket;
+    const int cause = errno;
+    warn(context, "cannot accept connections", strerror(cause));
+    take_a_break(context);
+    if (cause == EMFILE || cause == ENFILE)
+        send_to_loop(context, -1, true);
 }
 
 static void on_resume(evutil_socket_t fd, short what, void *context)
@@ -88,14 +158,27 @@ static void on_resume(evutil_socket_t fd, short what, void *context)
     evconnlistener_enable(listener->socket);
 }
 
-bool listener_new(struct listener **out, struct daemon *daemon, struct event_base *base,
-                  union address *address, SSL_CTX *tls, const struct protocol *protocol,
-                  struct error *err)
+bool listener_check(const struct port_plan *plan, struct error *err)
 {
+    if (tls_of(plan) || address_is_loopback(plan->address) || (plan->peers && plan->peers->count))
+        return true;
+    char text[ADDRESS_TEXT_SIZE];
+    address_format(text, plan->address);
+    return FAIL(err, ERROR_INVALID, "%s on %s would be plain text off loopback: set %s",
+                plan->protocol->name, text, plan->remedy);
+}
+
+bool listener_new(struct listener **out, struct daemon *daemon, struct event_base *base,
+                  const struct port_plan *plan, struct error *err)
+{
+    const struct protocol *protocol = plan->protocol;
+    union address *address = plan->address;
+    if (!listener_check(plan, err))
+        return false;
     struct listener *listener = malloc(sizeof *listener);
     if (!listener)
         return FAIL_MEMORY(err);
-    *listener = (struct listener){.daemon = daemon, .protocol = protocol, .tls = tls};
+    *listener = (struct listener){.daemon = daemon, .plan = *plan};
     char text[ADDRESS_TEXT_SIZE];
     address_format(text, address);
     socklen_t size = address_size(address);
@@ -111,9 +194,7 @@ bool listener_new(struct listener **out, struct daemon *daemon, struct event_bas
     }
     evconnlistener_set_error_cb(listener->socket, on_error);
     address_format(text, address);
-    log_info("listening for %s on %s%s", protocol->name, text, tls ? " with TLS" : "");
-    if (!tls && !address_is_loopback(address))
-        log_warning("%s is not encrypted: keep %s on a private network", protocol->name, text);
+    log_info("listening for %s on %s%s", protocol->name, text, tls_of(plan) ? " with TLS" : "");
     *out = listener;
     return true;
 }
@@ -127,24 +208,4 @@ void listener_free(struct listener *listener)
     if (listener->resume)
         event_free(listener->resume);
     free(listener);
-}
-
-bool listener_load_tls(SSL_CTX **out, const char *certificate, const char *key, struct error *err)
-{
-    SSL_CTX *tls = SSL_CTX_new(TLS_server_method());
-    if (!tls)
-        return FAIL_MEMORY(err);
-    SSL_CTX_set_min_proto_version(tls, TLS1_2_VERSION);
-    SSL_CTX_set_options(tls, SSL_OP_NO_RENEGOTIATION);
-    const bool has_certificate = SSL_CTX_use_certificate_chain_file(tls, certificate) == 1;
-    if (has_certificate && SSL_CTX_use_PrivateKey_file(tls, key, SSL_FILETYPE_PEM) == 1 &&
-        SSL_CTX_check_private_key(tls) == 1) {
-        *out = tls;
-        return true;
-    }
-    const unsigned long cause = ERR_get_error();
-    SSL_CTX_free(tls);
-    return FAIL(
-        err, ERROR_INVALID, "cannot use %s for TLS: %s", has_certificate ? key : certificate,
-        ERR_SYSTEM_ERROR(cause) ? strerror(ERR_GET_REASON(cause)) : ERR_reason_error_string(cause));
 }

@@ -6,14 +6,21 @@
 
 struct listener;
 
-/* Binds `*address`, and fills in its port if that was zero. `tls` may be NULL, and must outlive
- * the loops. */
-bool listener_new(struct listener **out, struct daemon *daemon, struct event_base *base,
-                  union address *address, SSL_CTX *tls, const struct protocol *protocol,
-                  struct error *err);
-void listener_free(struct listener *listener);
+/* Its TLS and its peers must outlive the listener, and may change on the main thread. */
+struct port_plan {
+    const struct protocol *protocol;
+    union address *address; /* a port of zero is filled in */
+    SSL_CTX *const *tls;    /* NULL, or pointing to NULL, for plain text */
+    /* Who may connect in plain text. NULL if nobody off loopback ever may. */
+    const struct peers *peers;
+    const char *remedy; /* the settings that would open it beyond loopback */
+};
 
-/* Reads a certificate chain and its key, both PEM. Release the result with SSL_CTX_free(). */
-bool listener_load_tls(SSL_CTX **out, const char *certificate, const char *key, struct error *err);
+/* Whether the port is safe to open. It binds nothing. */
+bool listener_check(const struct port_plan *plan, struct error *err);
+
+bool listener_new(struct listener **out, struct daemon *daemon, struct event_base *base,
+                  const struct port_plan *plan, struct error *err);
+void listener_free(struct listener *listener);
 
 #endif

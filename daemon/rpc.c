@@ -25,13 +25,15 @@ struct connection {
     struct daemon *daemon;
     struct loop *loop;
     struct grpc *grpc;
+    size_t calls; /* in progress */
 };
 
 /* An RPC, with what its method has no need to see. */
 struct exchange {
     struct rpc rpc;
     const struct method *method;
-    struct grpc_stream *stream; /* NULL once the call is over */
+    struct grpc_stream *stream;    /* NULL once the call is over */
+    struct connection *connection; /* gone by then, perhaps */
     struct resident resident;
     struct event *timer;
     int64_t deadline_ms; /* zero for none */
@@ -60,6 +62,8 @@ static void drop_request(struct exchange *exchange)
 /* A job that is out comes back here. */
 static void forget(struct exchange *exchange)
 {
+    if (exchange->stream && --exchange->connection->calls == 0)
+        link_rest(exchange->connection->link);
     exchange->stream = NULL;
     if (exchange->busy)
         return;
@@ -136,7 +140,8 @@ static bool authenticate(struct job *job, struct error *err)
 static void on_authenticated(struct job *job, const struct error *err)
 {
     struct exchange *exchange = OWNER(job, struct exchange, job);
-    resume(exchange, err);
+    if (resume(exchange, err))
+        link_trust(exchange->connection->link);
 }
 
 static bool run_work(struct job *job, struct error *err)
@@ -307,6 +312,9 @@ static bool open_exchange(struct connection *connection, struct grpc_stream *str
     exchange->rpc = (struct rpc){connection->daemon, connection->loop, .state = exchange->state};
     exchange->method = method;
     exchange->stream = stream;
+    exchange->connection = connection;
+    if (connection->calls++ == 0)
+        link_establish(connection->link);
     exchange->resident.stop = on_stop;
     loop_enter(connection->loop, &exchange->resident);
     grpc_adopt(stream, exchange, method->has_audio ? RPC_MAX_AUDIO_MESSAGE : RPC_MAX_MESSAGE);
@@ -338,7 +346,8 @@ static void on_open(void *connection, struct grpc_stream *stream,
 static void on_ready(void *context)
 {
     const struct connection *connection = context;
-    link_establish(connection->link);
+    if (connection->calls == 0)
+        link_rest(connection->link);
 }
 
 static void on_wake(void *context)
@@ -399,5 +408,12 @@ static void close_connection(void *state)
     free(connection);
 }
 
-const struct protocol grpc_protocol = {"gRPC", open_connection, receive,
-                                       flush,  drain,           close_connection};
+static size_t weigh(const void *state)
+{
+    const struct connection *connection = state;
+    return grpc_weight(connection->grpc);
+}
+
+const struct protocol grpc_protocol = {
+    "gRPC", open_connection, receive, flush, drain, close_connection, weigh,
+};

@@ -99,6 +99,8 @@ static bool make_scratch(struct rpc *rpc, struct store_tx *tx, struct error *err
 {
     const Viv__V1__ScratchTenantRequest *request = rpc->request;
     struct scratch *scratch = rpc->state;
+    if (request->load && !daemon_authorise(&rpc->grant, MAY_OPERATE, err))
+        return FAIL_WITHIN(err, "a load test");
     struct erasure *erasure = calloc(1, sizeof *erasure);
     if (!erasure)
         return FAIL_MEMORY(err);
@@ -118,8 +120,9 @@ static bool listen_on_loopback(struct listener **out, char text[ADDRESS_TEXT_SIZ
                                struct error *err)
 {
     union address address;
+    const struct port_plan plan = {.protocol = protocol, .address = &address};
     return address_parse(&address, "127.0.0.1", err) &&
-           listener_new(out, rpc->daemon, loop_base(rpc->loop), &address, NULL, protocol, err) &&
+           listener_new(out, rpc->daemon, loop_base(rpc->loop), &plan, err) &&
            address_text(text, &address);
 }
 

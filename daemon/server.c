@@ -1,6 +1,7 @@
 #include "daemon/server.h"
 
 #include "base/clock.h"
+#include "daemon/certificates.h"
 #include "daemon/leg_rtp.h"
 #include "daemon/listener.h"
 #include "daemon/rpc.h"
@@ -10,7 +11,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <openssl/ssl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -28,7 +28,7 @@ struct server {
     struct event_base *base;
     struct event *terminate, *interrupt, *hourly, *secondly;
     struct listener *listeners[MAX_LISTENERS];
-    SSL_CTX *tls;
+    struct certificates certificates;
     int folder, address_file;
 };
 
@@ -50,12 +50,13 @@ static void keep_house(evutil_socket_t fd, short what, void *context)
     timer_set(server->hourly, HOUR_MS);
 }
 
-static void expire_tickets(evutil_socket_t fd, short what, void *context)
+static void each_second(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     struct server *server = context;
     tickets_expire(server->daemon->tickets);
     steps_expire(server->daemon->steps);
+    certificates_watch(&server->certificates, server->daemon->config);
     timer_set(server->secondly, SECOND_MS);
 }
 
@@ -69,41 +70,30 @@ static bool watch_signals(struct server *server, struct error *err)
 {
     struct event_base *base = server->base = event_base_new();
     return (base && (server->hourly = evtimer_new(base, keep_house, server)) &&
-            (server->secondly = evtimer_new(base, expire_tickets, server)) &&
+            (server->secondly = evtimer_new(base, each_second, server)) &&
             (server->terminate = evsignal_new(base, SIGTERM, on_signal, base)) &&
             (server->interrupt = evsignal_new(base, SIGINT, on_signal, base)) &&
             !event_add(server->terminate, NULL) && !event_add(server->interrupt, NULL)) ||
            FAIL(err, ERROR_EXHAUSTED, "cannot watch for signals: %s", strerror(errno));
 }
 
-static bool load_tls(struct server *server, struct error *err)
-{
-    const struct config *config = server->config;
-    if (!*config->tls_certificate != !*config->tls_key)
-        return FAIL(err, ERROR_INVALID, "set both tls_certificate and tls_key, or neither");
-    return !*config->tls_key ||
-           listener_load_tls(&server->tls, config->tls_certificate, config->tls_key, err);
-}
-
 static bool open_ports(struct server *server, struct error *err)
 {
     struct config *config = server->config;
-    const struct {
-        union address *address;
-        const struct protocol *protocol;
-        SSL_CTX *tls;
-    } ports[MAX_LISTENERS] = {
-        {&config->listen, &grpc_protocol, NULL},
-        {&config->audiosocket_listen, &audiosocket_protocol, NULL},
-        {&config->fastagi_listen, &fastagi_protocol, NULL},
-        {&config->websocket_listen, &websocket_protocol, server->tls},
+    const struct peers *peers = &config->allowed_peers;
+    const struct port_plan plans[MAX_LISTENERS] = {
+        {&grpc_protocol, &config->listen, &server->certificates.grpc, NULL,
+         "tls_certificate and tls_key, with grpc_tls on"},
+        {&audiosocket_protocol, &config->audiosocket_listen, NULL, peers, "allowed_peers"},
+        {&fastagi_protocol, &config->fastagi_listen, NULL, peers, "allowed_peers"},
+        {&websocket_protocol, &config->websocket_listen, &server->certificates.web, peers,
+         "tls_certificate and tls_key, or allowed_peers"},
     };
     for (size_t i = 0; i < MAX_LISTENERS; i++)
-        if (address_is_set(ports[i].address) &&
-            !listener_new(&server->listeners[i], server->daemon, server->base, ports[i].address,
-                          ports[i].tls, ports[i].protocol, err))
+        if (address_is_set(plans[i].address) &&
+            !listener_new(&server->listeners[i], server->daemon, server->base, &plans[i], err))
             return false;
-    return !address_is_set(&config->rtp_listen) || rtp_check_address(&config->rtp_listen, err);
+    return !address_is_set(&config->rtp_listen) || rtp_check_address(config, err);
 }
 
 /* The lock lasts as long as the process, which tells clients a live address from a stale one. */
@@ -143,15 +133,16 @@ static void stop(struct server *server)
         event_base_free(server->base);
     daemon_drain(server->daemon);
     daemon_close(server->daemon);
-    SSL_CTX_free(server->tls);
+    certificates_release(&server->certificates);
 }
 
 bool server_run(struct config *config, struct error *err)
 {
     struct server server = {.config = config, .folder = -1, .address_file = -1};
-    const bool ok = watch_signals(&server, err) && load_tls(&server, err) &&
-                    daemon_open(&server.daemon, config, err) && open_ports(&server, err) &&
-                    publish_address(&server, err);
+    const bool ok =
+        watch_signals(&server, err) && certificates_load(&server.certificates, config, err) &&
+        daemon_open(&server.daemon, config, err) && open_ports(&server, err) &&
+        certificates_publish(&server.certificates, config, err) && publish_address(&server, err);
     if (ok) {
         log_info(PACKAGE_STRING " is ready, with models %s", models_id(server.daemon->models));
         timer_set(server.hourly, 0);
