@@ -20,11 +20,12 @@ enum reason {
     REASON_TOO_NOISY,
     REASON_NOT_SPEECH,
     REASON_WRONG_CODEC,
-    REASON_TAKE_DISAGREES, /* reject: a take is unlike the others */
-    REASON_TAKE_COPY,      /* reject: a take is a copy of another */
-    REASON_REPLAY,         /* reject: a recording of a take or of an accepted call */
-    REASON_WRONG_ANSWER,   /* reject: the answers, taken together, are not the speaker's */
-    REASON_MORE_NEEDED,    /* inconclusive: the answer was heard, and another question follows */
+    REASON_TAKE_DISAGREES,  /* reject: a take is unlike the others */
+    REASON_TAKE_COPY,       /* reject: a take is a copy of another */
+    REASON_REPLAY,          /* reject: a recording of a take or of an accepted call */
+    REASON_WRONG_ANSWER,    /* reject: the answers, taken together, are not the speaker's */
+    REASON_MORE_NEEDED,     /* inconclusive: the answer was heard, and another question follows */
+    REASON_SPEAKER_CHANGED, /* reject: another voice took over a call that had been accepted */
 };
 
 struct outcome {
@@ -37,6 +38,7 @@ struct outcome {
     unsigned speech_ms; /* speech heard */
     unsigned audio_ms;  /* audio consumed up to the verdict */
     unsigned gaussians; /* Gaussians evaluated */
+    unsigned change_ms; /* where in the audio the other voice began, if the speaker changed */
     /* For the two take reasons, counted from 1: the take at fault, and the one that it copies. */
     unsigned take, other_take;
 };

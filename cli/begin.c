@@ -8,7 +8,7 @@ bool command_begin(struct cli *cli, struct error *err)
 {
     const char *mode_text = NULL, *false_accept = "";
     const struct flag flags[] = {
-        {"mode", "MODE", "phrase, digits or answer (default: the first that the speaker has)",
+        {"mode", "MODE", "phrase, digits, free or answer (default: the first that the speaker has)",
          .text = &mode_text},
         false_accept_flag(&false_accept),
         {0},

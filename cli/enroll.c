@@ -1,4 +1,4 @@
-/* viv enroll: makes a voiceprint from recordings of a pass-phrase, or of digits. */
+/* viv enroll: makes a voiceprint from recordings of a pass-phrase, of digits or of free speech. */
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
@@ -8,24 +8,38 @@
 #include <stdint.h>
 
 struct options {
-    const char *text, *side;
+    const char *text, *side, *mode_text;
+    enum mode mode;
     bool replace;
     struct pronunciations own;
     struct repeated digits;
 };
 
+static bool choose_mode(struct options *options, struct cli *cli, struct error *err)
+{
+    options->mode = options->digits.count ? MODE_DIGITS : MODE_PHRASE;
+    if (!mode_choose(&options->mode, cli, options->mode_text, err))
+        return false;
+    if (options->mode == MODE_ANSWER)
+        return FAIL_USAGE(cli, err, "answers have no voiceprint: see viv questions");
+    return options->mode == MODE_DIGITS || !options->digits.count ||
+           FAIL_USAGE(cli, err, "--digits doesn't go with --mode %s", mode_name(options->mode));
+}
+
 static bool read_takes(struct takes *takes, struct cli *cli, const struct options *options,
                        struct error *err)
 {
     const size_t count = cli->operands.count - 1;
-    if (count < ENROLMENT_MIN_TAKES || count > ENROLMENT_MAX_TAKES)
-        return FAIL_USAGE(cli, err, "enrolment takes %d to %d recordings, not %zu",
-                          ENROLMENT_MIN_TAKES, ENROLMENT_MAX_TAKES, count);
+    const size_t least = options->mode == MODE_FREE ? 1 : ENROLMENT_MIN_TAKES;
+    if (count < least || count > ENROLMENT_MAX_TAKES)
+        return FAIL_USAGE(cli, err, "enrolment takes %zu to %d recordings, not %zu", least,
+                          ENROLMENT_MAX_TAKES, count);
     const struct repeated *digits = &options->digits;
-    if (digits->count && digits->count != count)
+    if (options->mode == MODE_DIGITS && digits->count != count)
         return FAIL_USAGE(cli, err, "give --digits once for each of the %zu recordings", count);
-    if (digits->count && (*options->text || options->own.given.count))
-        return FAIL_USAGE(cli, err, "--text and --pronounce are for a pass-phrase, not --digits");
+    if (options->mode != MODE_PHRASE && (*options->text || options->own.given.count))
+        return FAIL_USAGE(cli, err, "--text and --pronounce are for a pass-phrase, not %s",
+                          options->mode == MODE_FREE ? "free speech" : "--digits");
     struct line line;
     bool ok = line_plain(&line, cli, options->side, err);
     for (size_t i = 0; ok && i < count; i++) {
@@ -46,7 +60,7 @@ static bool send_takes(const void **reply, struct client *client, char *speaker,
     profile.speaker = speaker;
     profile.text = (char *)options->text;
     profile.pronunciations = message_pronunciations(&words, &options->own);
-    profile.mode = message_mode(options->digits.count ? MODE_DIGITS : MODE_PHRASE);
+    profile.mode = message_mode(options->mode);
     profile.n_pronunciations = options->own.given.count;
     profile.replace = options->replace;
     const Viv__V1__EnrollRequest request = message_enroll(&profile, takes);
@@ -96,7 +110,7 @@ static bool print_enrolment(struct cli *cli, const Viv__V1__Enrolment *enrolment
             err);
     fputs("enrolled ", stdout);
     output_plain(stdout, enrolment->speaker->id);
-    printf(" from %u takes\n", enrolment->takes);
+    printf(" from %u take%s\n", enrolment->takes, enrolment->takes == 1 ? "" : "s");
     return true;
 }
 
@@ -104,6 +118,8 @@ bool command_enroll(struct cli *cli, struct error *err)
 {
     struct options options = {.text = ""};
     const struct flag flags[] = {
+        {"mode", "MODE", "what the recordings hold: phrase (the default), digits or free",
+         .text = &options.mode_text},
         {"text", "WORDS",
          "the pass-phrase, if it is in English; leave it out for any other language",
          .text = &options.text},
@@ -115,9 +131,10 @@ bool command_enroll(struct cli *cli, struct error *err)
         {0},
     };
     const struct usage usage = {
-        "enroll SPEAKER FILE FILE FILE [FILE [FILE]] [OPTION]...",
+        "enroll SPEAKER FILE... [OPTION]...",
         "Enrols SPEAKER from three to five separate recordings of one pass-phrase, or of\n"
-        "strings that hold all ten digits between them, and better each.\n"
+        "strings that hold all ten digits between them, and better each. Free speech takes\n"
+        "one to five recordings of the speaker's side of a call, with 15 seconds of speech.\n"
         "If a take is refused, it says which and why, and nothing is stored.",
         "Exits with 0 if enrolled, 1 if a take is wrong or a copy, 2 if one is too poor,\n"
         "and 64 or more for errors.\n\n"
@@ -128,7 +145,7 @@ bool command_enroll(struct cli *cli, struct error *err)
     struct takes takes = {0};
     struct client *client = NULL;
     const void *reply = NULL;
-    const bool ok = cli_parse_client(cli, &usage, err) &&
+    const bool ok = cli_parse_client(cli, &usage, err) && choose_mode(&options, cli, err) &&
                     pronunciations_split(&options.own, cli, err) &&
                     read_takes(&takes, cli, &options, err) && client_open(&client, cli, err) &&
                     send_takes(&reply, client, cli->operands.items[0], &options, &takes, err) &&

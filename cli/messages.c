@@ -103,6 +103,7 @@ struct outcome message_outcome(const Viv__V1__Outcome *message)
         .speech_ms = message->speech_ms,
         .audio_ms = message->audio_ms,
         .gaussians = message->gaussians,
+        .change_ms = message->change_ms,
         .take = message->take,
         .other_take = message->other_take,
     };
@@ -145,9 +146,10 @@ json_t *speaker_json(const Viv__V1__Speaker *speaker)
     json_t *questions = speaker->n_questions ? json_array() : NULL;
     for (size_t i = 0; i < speaker->n_questions; i++)
         json_array_append_new(questions, json_string(speaker->questions[i]));
-    return json_pack("{s:s, s:s, s:i, s:s?, s:s, s:b, s:i, s:i, s:o*}", "id", speaker->id, "text",
-                     speaker->text, "takes", speaker->takes, "enrolled_at",
+    return json_pack("{s:s, s:s, s:i, s:s?, s:s, s:b, s:i, s:i, s:i, s:o*}", "id", speaker->id,
+                     "text", speaker->text, "takes", speaker->takes, "enrolled_at",
                      speaker->takes ? enrolled : NULL, "model_id", speaker->model_id, "adapted",
                      speaker->adapted, "unfinished_takes", speaker->unfinished_takes, "digit_takes",
-                     speaker->digit_takes, "questions", questions);
+                     speaker->digit_takes, "free_takes", speaker->free_takes, "questions",
+                     questions);
 }

@@ -23,8 +23,9 @@ static bool print_row(const struct cli *cli, const Viv__V1__Speaker *speaker, bo
         const char *enrolled = json_string_value(json_object_get(fields, "enrolled_at"));
         output_plain(stdout, speaker->id);
         printf("%*s", strlen(speaker->id) < ID_WIDTH ? ID_WIDTH - (int)strlen(speaker->id) : 0, "");
-        printf(" %5u  %-10.10s  %-7s  %-6s  ", speaker->takes, enrolled ? enrolled : "no phrase",
-               speaker->adapted ? "yes" : "no", speaker->digit_takes ? "yes" : "no");
+        printf(" %5u  %-10.10s  %-7s  %-6s  %-4s  ", speaker->takes,
+               enrolled ? enrolled : "no phrase", speaker->adapted ? "yes" : "no",
+               speaker->digit_takes ? "yes" : "no", speaker->free_takes ? "yes" : "no");
         output_plain(stdout, speaker->text);
         putchar('\n');
     }
@@ -45,8 +46,9 @@ static bool list(const struct cli *cli, struct client *client, struct error *err
                          &viv__v1__speaker_page__descriptor, err))
             return false;
         if (first_page)
-            fputs(cli->json ? "{\"speakers\": ["
-                            : "speaker                  takes  enrolled    adapted  digits  text\n",
+            fputs(cli->json
+                      ? "{\"speakers\": ["
+                      : "speaker                  takes  enrolled    adapted  digits  free  text\n",
                   stdout);
         const Viv__V1__SpeakerPage *page = reply;
         for (size_t i = 0; i < page->n_speakers; i++)

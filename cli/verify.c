@@ -8,6 +8,8 @@ static bool print_json(const Viv__V1__Outcome *reply, const struct outcome *outc
                        struct error *err)
 {
     json_t *fields = outcome_json(outcome);
+    if (outcome->reason == REASON_SPEAKER_CHANGED)
+        json_object_set_new(fields, "change_ms", json_integer(outcome->change_ms));
     if (reply->next)
         json_object_set_new(fields, "next", step_json(reply->next));
     if (reply->automatic_take)
@@ -24,6 +26,8 @@ static bool print_outcome(struct cli *cli, const Viv__V1__Outcome *reply, struct
     printf("%s: %s (", verdict_name(outcome.verdict), reason_name(outcome.reason));
     if (outcome.scored)
         printf("score %.2f, ", outcome.score);
+    if (outcome.reason == REASON_SPEAKER_CHANGED)
+        printf("at %.1f s, ", outcome.change_ms / 1000.0);
     printf("%.1f s of speech)\n", outcome.speech_ms / 1000.0);
     return (!reply->automatic_take ||
             output_fields(automatic_take_json(reply->automatic_take), false, err)) &&
@@ -32,8 +36,14 @@ static bool print_outcome(struct cli *cli, const Viv__V1__Outcome *reply, struct
 
 bool command_verify(struct cli *cli, struct error *err)
 {
-    const char *side = NULL, *false_accept = NULL, *step = "";
+    const char *side = NULL, *false_accept = NULL, *step = "", *mode_text = NULL;
+    enum mode mode = MODE_PHRASE;
+    bool follow = false;
     const struct flag flags[] = {
+        {"mode", "MODE", "what FILE holds: phrase (the default), or free for any speech",
+         .text = &mode_text},
+        {"follow", NULL, "with free speech, reject if another voice takes over after an accept",
+         .on = &follow},
         {"step", "ID", "FILE replies to this step, from viv begin or the last viv verify",
          .text = &step},
         false_accept_flag(&false_accept),
@@ -42,9 +52,9 @@ bool command_verify(struct cli *cli, struct error *err)
     };
     const struct usage usage = {
         "verify SPEAKER FILE [OPTION]...",
-        "Asks the daemon whether FILE is SPEAKER saying their pass-phrase, or what a step\n"
-        "asked for. If there is more to ask, the next step is printed. FILE is in any\n"
-        "usual audio format, or a switch's .ulaw, .alaw, .sln, .sln16 or .gsm.",
+        "Asks the daemon whether FILE is SPEAKER saying their pass-phrase, talking freely, or\n"
+        "replying to a step. If there is more to ask, the next step is printed. FILE is in\n"
+        "any usual audio format, or a switch's .ulaw, .alaw, .sln, .sln16 or .gsm.",
         "Exits with 0 for accept, 1 for reject, 2 for inconclusive, 64 or more for errors.\n\n"
         "Example: viv --state /var/lib/vivd verify 1042 call.wav",
         flags,
@@ -53,7 +63,8 @@ bool command_verify(struct cli *cli, struct error *err)
     struct line line;
     struct recording recording = {0};
     struct client *client = NULL;
-    bool ok = cli_parse_client(cli, &usage, err) && line_plain(&line, cli, side, err) &&
+    bool ok = cli_parse_client(cli, &usage, err) && mode_choose(&mode, cli, mode_text, err) &&
+              line_plain(&line, cli, side, err) &&
               line_send_file(&recording.payloads, &line, cli->operands.items[1], err) &&
               recording_wrap(&recording, err) && client_open(&client, cli, err);
     const void *reply = NULL;
@@ -61,6 +72,8 @@ bool command_verify(struct cli *cli, struct error *err)
         Viv__V1__VerifyRequest request =
             message_verify(cli->operands.items[0], &recording, false_accept);
         request.step = (char *)step;
+        request.mode = message_mode(mode);
+        request.follow = follow;
         ok = client_call(&reply, client, "Verifier/Verify", &request.base,
                          &viv__v1__outcome__descriptor, err) &&
              print_outcome(cli, reply, err);

@@ -17,6 +17,7 @@ static bool can_ask(const struct daemon *daemon, const struct store_speaker *spe
 {
     return ask == ASK_PHRASE   ? speaker->takes > 0
            : ask == ASK_DIGITS ? speaker->digit_takes > 0
+           : ask == ASK_FREE   ? speaker->free_takes > 0
                                : speaker->questions >= config_least_questions(daemon->config);
 }
 
@@ -41,6 +42,8 @@ static bool write_prompt(struct pending *pending, const struct order *order, str
     struct step *step = &pending->step;
     if (step->ask == ASK_DIGITS)
         return digits_draw(step->prompt, DIGITS_PROMPTED, err);
+    if (step->ask == ASK_FREE)
+        return true;
     if (step->ask == ASK_ANSWER || step->enrolling)
         return prompt_from_questions(pending, order, tx, err);
     struct store_speaker speaker;
@@ -81,13 +84,15 @@ bool chain_begin(struct step *out, const struct order *order, enum ask ask,
     static const char *const lacks[] = {[ASK_NOTHING] = "has not finished enrolling",
                                         [ASK_PHRASE] = "has no voiceprint for a pass-phrase",
                                         [ASK_DIGITS] = "has no voiceprint for digits",
-                                        [ASK_ANSWER] = "has too few questions"};
+                                        [ASK_ANSWER] = "has too few questions",
+                                        [ASK_FREE] = "has no voiceprint for free speech"};
+    static const enum ask preferred[] = {ASK_PHRASE, ASK_DIGITS, ASK_FREE, ASK_ANSWER};
     struct store_speaker speaker;
     if (!read_speaker(&speaker, order, tx, err))
         return false;
-    for (enum ask first = ASK_PHRASE; first <= ASK_ANSWER; first++)
-        if ((ask == ASK_NOTHING || ask == first) && can_ask(daemon, &speaker, first))
-            return issue(out, order, first, daemon, tx, err);
+    for (const enum ask *first = preferred; first < preferred + COUNT(preferred); first++)
+        if ((ask == ASK_NOTHING || ask == *first) && can_ask(daemon, &speaker, *first))
+            return issue(out, order, *first, daemon, tx, err);
     return FAIL(err, ERROR_NOT_FOUND, "\"%s\" %s", order->speaker, lacks[ask]);
 }
 
@@ -134,7 +139,10 @@ static enum ask step_up(const struct attempt *attempt, const struct store_speake
     const enum reason reason = attempt->result.outcome.reason;
     if (!daemon->config->step_up || (reason != REASON_UNSURE && reason != REASON_REPLAY))
         return ASK_NOTHING;
-    if (order->mode->ask == ASK_PHRASE && can_ask(daemon, speaker, ASK_DIGITS))
+    if (order->mode->ask == ASK_FREE && reason == REASON_UNSURE &&
+        can_ask(daemon, speaker, ASK_PHRASE))
+        return ASK_PHRASE;
+    if (order->mode->ask != ASK_DIGITS && can_ask(daemon, speaker, ASK_DIGITS))
         return ASK_DIGITS;
     return !order->chain.replayed && can_ask(daemon, speaker, ASK_ANSWER) ? ASK_ANSWER
                                                                           : ASK_NOTHING;

@@ -1,11 +1,14 @@
 /* One verification over several steps, each of them a call of its own on any transport.
  *
+ *     free speech
+ *        │ unsure; to the first of these that the speaker has
+ *        ▼
  *     phrase ── unsure or replay ──▶ digits ── unsure ──▶ question ─▶ … ─▶ question
  *        └───── unsure, and no digit voiceprint ───────────▲                  │ passed, and
  *                                                                             ▼ no voiceprint
  *                                                                      enrolment take
  *
- * It may start at any of the three. It only moves right, except that a step which could not be
+ * It may start at any of the four. It only moves right, except that a step which could not be
  * judged is asked again, CHAIN_REPEATS times in all. So the number of steps is bounded. */
 #ifndef DAEMON_CHAIN_H
 #define DAEMON_CHAIN_H
@@ -36,7 +39,7 @@ bool chain_ask(struct attempt *attempt, enum ask ask, struct store_tx *tx, struc
 /* Asks for the same kind of reply, if that could help and a repeat is left. */
 bool chain_repeat(struct attempt *attempt, struct store_tx *tx, struct error *err);
 
-/* Goes on from a pass-phrase or digits that were not accepted. */
+/* Goes on from a voice that was not accepted. */
 bool chain_after_voice(struct attempt *attempt, struct store_tx *tx, struct error *err);
 
 #endif

@@ -15,12 +15,12 @@ struct config {
     enum log_level log_level;
 
     char model_set[PATH_MAX], dictionary[PATH_MAX];
-    char calibration[PATH_MAX], digit_calibration[PATH_MAX];
+    char calibration[PATH_MAX], digit_calibration[PATH_MAX], free_calibration[PATH_MAX];
     enum search decoder;
     double false_accept_rate;
     bool early_verdicts, adapt, remember_attempts;
     unsigned adapt_hours;
-    unsigned no_input_ms, end_silence_ms, max_call_ms, stall_ms;
+    unsigned no_input_ms, end_silence_ms, max_call_ms, talk_silence_ms, stall_ms;
     bool step_up, single_answer;
     unsigned step_ms, enrolment_days, automatic_enrolment_days;
 

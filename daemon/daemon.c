@@ -36,10 +36,14 @@ static bool load_policy(struct daemon *daemon, struct error *err)
         policy->end_silence_ms = config->end_silence_ms;
     if (config->max_call_ms)
         policy->max_call_ms = config->max_call_ms;
+    if (config->talk_silence_ms)
+        policy->talk_silence_ms = config->talk_silence_ms;
     return (!*config->calibration ||
             calibration_load(&policy->calibration, config->calibration, err)) &&
            (!*config->digit_calibration ||
-            calibration_load(&policy->digit_calibration, config->digit_calibration, err));
+            calibration_load(&policy->digit_calibration, config->digit_calibration, err)) &&
+           (!*config->free_calibration ||
+            calibration_load(&policy->free_calibration, config->free_calibration, err));
 }
 
 static bool start_threads(struct daemon *daemon, struct error *err)

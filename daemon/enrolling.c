@@ -1,6 +1,7 @@
 #include "daemon/enrolling.h"
 
 #include "call/enrolment.h"
+#include "call/talk.h"
 #include "engine/digits.h"
 
 #include <assert.h>
@@ -11,7 +12,8 @@ static_assert((int)STORE_MAX_TAKES == (int)ENROLMENT_MAX_TAKES, "the store holds
 
 static struct enrolment as_enrolment(const struct store_takes *takes)
 {
-    struct enrolment enrolment = {.phones = takes->phones, .take_count = takes->count};
+    struct enrolment enrolment = {
+        .phones = takes->phones, .take_count = takes->count, .talk = takes->print == PRINT_FREE};
     memcpy(enrolment.takes, takes->takes, sizeof enrolment.takes);
     for (size_t i = 0; i < takes->count; i++)
         enrolment.digits[i] = takes->digits[i];
@@ -43,6 +45,8 @@ bool enrolling_load(struct enrolling *enrolling, const struct daemon *daemon,
 bool enrolling_listen(struct call **out, const struct daemon *daemon, const struct order *order,
                       const char *digits, struct audio_format format, struct error *err)
 {
+    if (order->print == PRINT_FREE)
+        return call_talk_take(out, daemon->models, &order->policy, format, err);
     return digits ? call_digit_take(out, daemon->models, &order->policy, format, digits, err)
                   : call_take(out, daemon->models, &order->policy, format, order->phones, err);
 }
@@ -78,15 +82,26 @@ bool enrolling_add(struct enrolling *enrolling, const struct daemon *daemon, str
     return true;
 }
 
-bool enrolling_lacks_digits(const struct store_takes *takes)
+static bool lacks_digits(const struct store_takes *takes)
 {
     return takes->count > 0 && takes->digits[0] && digits_missing(takes->digits, takes->count);
+}
+
+unsigned enrolling_takes_needed(const struct store_takes *takes)
+{
+    size_t samples = 0;
+    for (size_t i = 0; i < takes->count; i++)
+        samples += takes->takes[i].count;
+    if (takes->print == PRINT_FREE)
+        return samples / SAMPLES_PER_MS < TALK_LEAST_ENROLLED_MS;
+    return takes->count < ENROLMENT_MIN_TAKES ? ENROLMENT_MIN_TAKES - (unsigned)takes->count
+                                              : lacks_digits(takes);
 }
 
 bool enrolling_build(struct bytes *voiceprint, const struct daemon *daemon,
                      const struct store_takes *takes, struct error *err)
 {
-    if (enrolling_lacks_digits(takes))
+    if (lacks_digits(takes))
         return FAIL(err, ERROR_PRECONDITION, "the takes must cover all ten digits");
     const struct enrolment enrolment = as_enrolment(takes);
     return enrolment_build(voiceprint, daemon->models, &enrolment, err);

@@ -18,7 +18,7 @@ bool enrolling_check(struct order *order, struct store_tx *tx, struct error *err
 bool enrolling_load(struct enrolling *enrolling, const struct daemon *daemon,
                     const struct order *order, struct error *err);
 
-/* Starts the call that hears a take of `digits`, or of the order's phrase if that is NULL. */
+/* Starts the call that hears a take for the order. `digits` is what a take of digits says. */
 bool enrolling_listen(struct call **out, const struct daemon *daemon, const struct order *order,
                       const char *digits, struct audio_format format, struct error *err);
 
@@ -27,8 +27,8 @@ bool enrolling_listen(struct call **out, const struct daemon *daemon, const stru
 bool enrolling_add(struct enrolling *enrolling, const struct daemon *daemon, struct samples take,
                    const char *digits, struct outcome *outcome, struct error *err);
 
-/* Whether these are takes of digits that leave one of the ten out. */
-bool enrolling_lacks_digits(const struct store_takes *takes);
+/* How many more there must be, at least, for a voiceprint. */
+unsigned enrolling_takes_needed(const struct store_takes *takes);
 
 /* Builds a voiceprint from the takes, as they are. */
 bool enrolling_build(struct bytes *voiceprint, const struct daemon *daemon,

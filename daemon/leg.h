@@ -32,6 +32,7 @@ struct observer {
     void (*dtmf)(void *context, char key);
     /* As for a transport. The call must be forgotten. */
     void (*done)(void *context, const struct result *result, const struct error *err);
+    void (*news)(void *context, const struct result *news); /* likewise; optional */
 };
 
 /* How a switch is told what to ask for: ask_name(), or "take". */

@@ -43,7 +43,11 @@ static bool read_take(struct dialogue *dialogue, struct error *err)
     order->replace = request->replace;
     order->finish = true;
     if (dialogue->ask == ASK_ANSWER)
-        return FAIL(err, ERROR_INVALID, "a take's mode is phrase or digits");
+        return FAIL(err, ERROR_INVALID, "a take's mode is phrase, digits or free");
+    if (dialogue->ask == ASK_FREE) {
+        order_set_free(order);
+        return true;
+    }
     return dialogue->ask == ASK_DIGITS
                ? order_set_digits(order, request->text, err)
                : order_set_phrase(order, dialogue->daemon, request->text, NULL, 0, err);
@@ -93,8 +97,11 @@ static bool issue_ticket(struct dialogue *dialogue, struct error *err)
     char ticket[UUID_TEXT_SIZE];
     if (!tickets_issue(dialogue->daemon->tickets, order, ticket, err))
         return false;
-    const enum ask ask = order->print == PRINT_DIGITS ? ASK_DIGITS : order->mode->ask;
-    const bool take = order->chain.passed || (order->mode == &mode_take && ask != ASK_DIGITS);
+    const enum ask ask = order->print == PRINT_DIGITS ? ASK_DIGITS
+                         : order->print == PRINT_FREE ? ASK_FREE
+                                                      : order->mode->ask;
+    const bool take =
+        order->chain.passed || (order->mode == &mode_take && order->print == PRINT_PHRASE);
     fastagi_reply(
         dialogue->agi,
         &(struct report){.ticket = ticket, .ask = leg_ask(ask, take), .prompt = order->text});
@@ -116,7 +123,7 @@ static void on_result(void *context, const struct result *result, const struct e
 
 static bool await_result(struct dialogue *dialogue, struct error *err)
 {
-    static const struct observer observer = {on_dtmf, on_result};
+    static const struct observer observer = {.dtmf = on_dtmf, .done = on_result};
     if (!tickets_watch(&dialogue->watcher, dialogue->daemon->tickets, dialogue->request->ticket,
                        &dialogue->grant, dialogue->loop, &observer, dialogue, err))
         return false;

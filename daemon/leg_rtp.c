@@ -75,6 +75,12 @@ static void on_done(void *context, const struct result *result, const struct err
     ended.observer->done(ended.context, result, err);
 }
 
+static void on_news(void *context, const struct result *news)
+{
+    const struct rtp_leg *leg = context;
+    leg->observer->news(leg->context, news);
+}
+
 void rtp_leg_abandon(struct rtp_leg *leg)
 {
     if (!leg)
@@ -233,7 +239,8 @@ static bool find_port(struct port **out, struct daemon *daemon, struct loop *loo
 bool rtp_leg_open(struct rtp_leg **out, union address *local, struct daemon *daemon,
                   struct loop *loop, const struct rtp_request *request, struct error *err)
 {
-    static const struct transport transport = {"rtp", on_done, .audio_comes_later = true};
+    static const struct transport transport = {"rtp", on_done, .news = on_news,
+                                               .audio_comes_later = true};
     static const struct media_events events = {.format = leg_format,
                                                .audio = leg_audio,
                                                .loss = leg_loss,

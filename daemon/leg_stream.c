@@ -37,6 +37,11 @@ static void on_done(void *context, const struct result *result, const struct err
         hand_back(stream, result, err);
 }
 
+static void on_news(void *context, const struct result *news)
+{
+    ticket_news(((struct stream *)context)->ticket, news);
+}
+
 static void on_drained(void *context)
 {
     const struct stream *stream = context;
@@ -113,7 +118,7 @@ static void *open_stream(struct link *link, struct daemon *daemon, struct loop *
                               .loop = loop,
                               .link = link,
                               .adapter = adapter,
-                              .transport = {name, on_done, .drained = on_drained}};
+                              .transport = {name, on_done, .drained = on_drained, .news = on_news}};
     if ((stream->keep_alive = evtimer_new(loop_base(loop), on_keep_alive, stream)) &&
         (stream->state = adapter->open(&events, stream)))
         return stream;

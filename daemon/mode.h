@@ -8,9 +8,9 @@
 
 enum { ORDER_PHONES_SIZE = 2048 };
 
-enum ask { ASK_NOTHING, ASK_PHRASE, ASK_DIGITS, ASK_ANSWER };
+enum ask { ASK_NOTHING, ASK_PHRASE, ASK_DIGITS, ASK_ANSWER, ASK_FREE };
 
-/* Lower case: "phrase", "digits", "answer". Nothing is "". */
+/* Lower case: "phrase", "digits", "answer", "free". Nothing is "". */
 const char *ask_name(enum ask ask);
 bool ask_parse(enum ask *out, const char *name, struct error *err);
 
@@ -57,8 +57,8 @@ struct result {
      * verification's, and `take_reason` is the take's. */
     bool enrolling, automatic;
     enum reason take_reason;
-    unsigned takes;    /* kept */
-    bool lacks_digits; /* they don't cover all ten yet */
+    unsigned takes; /* kept */
+    unsigned takes_needed;
     char next_digits[DIGITS_SIZE];
     bool enrolled; /* `speaker` holds something */
     struct store_speaker speaker;
@@ -72,7 +72,9 @@ struct attempt {
     struct order order;
     struct call *call;
     struct result result;
-    void *state; /* the mode's: `state_size` bytes, zero at first */
+    bool
+        disclosed; /* the client has been told a score, and has had its try however the call ends */
+    void *state;   /* the mode's: `state_size` bytes, zero at first */
 };
 
 struct mode {
@@ -92,9 +94,12 @@ struct mode {
     /* In the same transaction, after the audit row. */
     bool (*commit)(struct attempt *attempt, struct store_tx *tx, struct error *err);
     void (*release)(void *state); /* optional */
+    /* What the call is for once it has been accepted, if it may listen on. It keeps the state. */
+    const struct mode *sequel;
 };
 
-extern const struct mode mode_verify, mode_digits, mode_answer, mode_take, mode_automatic_take;
+extern const struct mode mode_verify, mode_digits, mode_answer, mode_free, mode_take,
+    mode_automatic_take;
 
 /* The mode that verifies this kind of reply. */
 const struct mode *mode_of_ask(enum ask ask);
@@ -110,6 +115,9 @@ bool order_set_phrase(struct order *order, const struct daemon *daemon, const ch
 
 /* Makes a take one of digits. With no text, the mode's `check` draws them. */
 bool order_set_digits(struct order *order, const char *text, struct error *err);
+
+/* Makes a take one of free speech. */
+void order_set_free(struct order *order);
 
 bool order_is_utf8(const char *text);
 

@@ -15,7 +15,7 @@ static const char *digits_of(const struct order *order)
 
 static bool check(struct order *order, struct store_tx *tx, struct error *err)
 {
-    return enrolling_check(order, tx, err) && (order->print == PRINT_PHRASE || *order->text ||
+    return enrolling_check(order, tx, err) && (order->print != PRINT_DIGITS || *order->text ||
                                                digits_draw(order->text, DIGITS_IN_A_TAKE, err));
 }
 
@@ -48,10 +48,10 @@ static bool conclude(struct attempt *attempt, struct error *err)
         return false;
     result->enrolling = true;
     result->takes = (unsigned)draft->count;
-    result->lacks_digits = enrolling_lacks_digits(draft);
+    result->takes_needed = enrolling_takes_needed(draft);
     if (order->finish && result_takes_needed(result) == 0)
         return enrolling_build(&enrolling->voiceprint, attempt->daemon, draft, err);
-    return order->print == PRINT_PHRASE || digits_draw(result->next_digits, DIGITS_IN_A_TAKE, err);
+    return order->print != PRINT_DIGITS || digits_draw(result->next_digits, DIGITS_IN_A_TAKE, err);
 }
 
 static bool commit(struct attempt *attempt, struct store_tx *tx, struct error *err)

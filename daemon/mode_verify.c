@@ -1,6 +1,7 @@
-/* Verification of a pass-phrase, or of prompted digits, against the claimed speaker's voiceprint.
- */
+/* Verification of a pass-phrase, prompted digits or free speech against the claimed speaker's
+ * voiceprint for it. */
 #include "base/clock.h"
+#include "call/talk.h"
 #include "daemon/chain.h"
 #include "daemon/enrolling.h"
 #include "engine/fingerprint.h"
@@ -27,7 +28,7 @@ static bool check(struct order *order, struct store_tx *tx, struct error *err)
         memcpy(order->text, speaker.text, sizeof order->text);
     return speaker.takes > 0 ||
            FAIL(err, ERROR_NOT_FOUND, "speaker \"%s\" has no voiceprint for %s", order->speaker,
-                order->print == PRINT_DIGITS ? "digits" : "a pass-phrase");
+                store_print_name(order->print));
 }
 
 /* The interval bounds how fast a run of calls can walk a voiceprint towards another voice. */
@@ -41,6 +42,8 @@ static bool start_call(struct attempt *attempt, const struct claim *claim,
 {
     const struct order *order = &attempt->order;
     const struct models *models = attempt->daemon->models;
+    if (order->print == PRINT_FREE)
+        return call_talk(&attempt->call, models, &order->policy, format, claim, err);
     return order->print == PRINT_DIGITS
                ? call_digits(&attempt->call, models, &order->policy, format, claim, order->text,
                              err)
@@ -159,3 +162,8 @@ static void release(void *state)
 
 const struct mode mode_verify = {.action = "verify", .ask = ASK_PHRASE, VERIFYING};
 const struct mode mode_digits = {.action = "digits", .ask = ASK_DIGITS, VERIFYING};
+
+/* The rest of an accepted call is no new try, and leaves nothing but its audit row. */
+static const struct mode mode_follow = {.action = "follow", .release = release};
+const struct mode mode_free = {
+    .action = "free", .ask = ASK_FREE, VERIFYING, .sequel = &mode_follow};

@@ -1,6 +1,6 @@
 #include "daemon/mode.h"
 
-#include "call/enrolment.h"
+#include "call/talk.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,21 +28,24 @@ bool grant_is_load(const struct store_grant *grant)
 
 const char *ask_name(enum ask ask)
 {
-    static const char *const names[] = {"", "phrase", "digits", "answer"};
+    static const char *const names[] = {"", "phrase", "digits", "answer", "free"};
     return names[ask];
 }
 
 bool ask_parse(enum ask *out, const char *name, struct error *err)
 {
-    for (*out = ASK_NOTHING; *out <= ASK_ANSWER; ++*out)
+    for (*out = ASK_NOTHING; *out <= ASK_FREE; ++*out)
         if (strcasecmp(name, ask_name(*out)) == 0)
             return true;
-    return FAIL(err, ERROR_INVALID, "the mode is phrase, digits or answer, not \"%.40s\"", name);
+    return FAIL(err, ERROR_INVALID, "the mode is phrase, digits, answer or free, not \"%.40s\"",
+                name);
 }
 
 const struct mode *mode_of_ask(enum ask ask)
 {
-    return ask == ASK_DIGITS ? &mode_digits : ask == ASK_ANSWER ? &mode_answer : &mode_verify;
+    static const struct mode *const modes[] = {&mode_verify, &mode_verify, &mode_digits,
+                                               &mode_answer, &mode_free};
+    return modes[ask];
 }
 
 bool order_init(struct order *order, const struct daemon *daemon, const struct mode *mode,
@@ -55,6 +58,8 @@ bool order_init(struct order *order, const struct daemon *daemon, const struct m
     *order = (struct order){.mode = mode, .grant = *grant, .policy = daemon->policy};
     order->load = grant_is_load(grant);
     order->print = mode->ask == ASK_DIGITS ? PRINT_DIGITS : PRINT_PHRASE;
+    if (mode->ask == ASK_FREE)
+        order_set_free(order);
     snprintf(order->speaker, sizeof order->speaker, "%s", speaker);
     const char *search = grant->scratch ? strchr(grant->tenant, '.') : NULL;
     return !search || search_parse(&order->policy.search, search + 1, err);
@@ -93,6 +98,12 @@ bool order_set_digits(struct order *order, const char *text, struct error *err)
     return !*text || digits_parse(order->text, text, err);
 }
 
+void order_set_free(struct order *order)
+{
+    order->print = PRINT_FREE;
+    order->policy.max_call_ms = TALK_LONGEST_MS;
+}
+
 bool order_check(struct order *order, const struct daemon *daemon, struct error *err)
 {
     struct store_tx *tx = NULL;
@@ -104,10 +115,7 @@ bool order_check(struct order *order, const struct daemon *daemon, struct error 
 
 unsigned result_takes_needed(const struct result *result)
 {
-    if (result->enrolled)
-        return 0;
-    return result->takes < ENROLMENT_MIN_TAKES ? ENROLMENT_MIN_TAKES - result->takes
-                                               : result->lacks_digits;
+    return result->enrolled ? 0 : result->takes_needed;
 }
 
 struct speaker_id order_speaker(const struct order *order)

@@ -1,12 +1,13 @@
 /* viv.v1.Verifier's calls that make a voiceprint with no live audio. */
 #include "base/buffer.h"
 #include "call/enrolment.h"
+#include "call/talk.h"
 #include "daemon/enrolling.h"
 #include "daemon/rpc_values.h"
 
 #include <stdlib.h>
 
-enum { MAX_RAW_TAKE_S = 60 };
+enum { MAX_RAW_TAKE_S = 300 };
 
 struct work {
     struct order order;
@@ -94,7 +95,8 @@ static bool check_enroll(struct rpc *rpc, struct store_tx *tx, struct error *err
 {
     const Viv__V1__EnrollRequest *request = rpc->request;
     struct work *work = rpc->state;
-    const size_t least = rpc->grant.scratch ? 1 : ENROLMENT_MIN_TAKES;
+    const bool talk = request->profile && request->profile->mode == VIV__V1__MODE__FREE;
+    const size_t least = rpc->grant.scratch || talk ? 1 : ENROLMENT_MIN_TAKES;
     if (request->n_takes < least || request->n_takes > ENROLMENT_MAX_TAKES)
         return FAIL(err, ERROR_PRECONDITION, "an enrolment needs %zu to %d takes, not %zu", least,
                     ENROLMENT_MAX_TAKES, request->n_takes);
@@ -109,11 +111,18 @@ static bool enroll(struct rpc *rpc, struct error *err)
     struct store_takes *draft = &work->enrolling.draft;
     draft->text = work->order.print == PRINT_DIGITS ? "" : work->order.text;
     draft->phones = work->order.phones;
+    draft->print = work->order.print;
+    work->result.takes_needed = enrolling_takes_needed(draft);
     for (size_t i = 0; i < request->n_takes; i++) {
         if (!add_take(rpc, request->takes[i], err))
             return FAIL_WITHIN(err, "take %zu", i + 1);
         if (draft->count <= i)
             return true; /* refused */
+    }
+    if (draft->print == PRINT_FREE && !rpc->grant.scratch && enrolling_takes_needed(draft)) {
+        work->result.outcome =
+            (struct outcome){.reason = REASON_TOO_SHORT, .take = (unsigned)draft->count};
+        return true;
     }
     return enrolling_build(&work->enrolling.voiceprint, rpc->daemon, draft, err);
 }
@@ -130,7 +139,10 @@ static bool finish(struct rpc *rpc, struct error *err)
         !enrolling_load(&work->enrolling, rpc->daemon, &work->order, err))
         return false;
     work->order.replace = request->replace;
-    if (draft->count < ENROLMENT_MIN_TAKES)
+    if (draft->print == PRINT_FREE && enrolling_takes_needed(draft))
+        return FAIL(err, ERROR_PRECONDITION, "the enrolment needs %d seconds of speech: add a take",
+                    TALK_LEAST_ENROLLED_MS / 1000);
+    if (draft->print != PRINT_FREE && draft->count < ENROLMENT_MIN_TAKES)
         return FAIL(err, ERROR_PRECONDITION, "the enrolment has %zu of the %d takes that it needs",
                     draft->count, ENROLMENT_MIN_TAKES);
     return enrolling_build(&work->enrolling.voiceprint, rpc->daemon, draft, err);

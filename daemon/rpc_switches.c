@@ -13,10 +13,10 @@ static bool read_claim(struct order *out, const struct rpc *rpc, const Viv__V1__
     request.false_accept_rate = claim->false_accept_rate;
     request.step = claim->step;
     request.trial = claim->trial;
-    if (claim->trial)
-        return rpc_read_trial(out, rpc, &request, err);
-    return rpc_read_claim(out, rpc, claim->speaker, claim->false_accept_rate, claim->step, err) &&
-           order_check(out, rpc->daemon, err);
+    request.mode = claim->mode;
+    request.follow = claim->follow;
+    return rpc_read_claim(out, rpc, &request, err) &&
+           (claim->trial || order_check(out, rpc->daemon, err));
 }
 
 /* On a worker. */
@@ -63,7 +63,7 @@ static void on_done(void *context, const struct result *result, const struct err
     rpc_finish(rpc, err);
 }
 
-static const struct observer observer = {on_dtmf, on_done};
+static const struct observer observer = {on_dtmf, on_done, rpc_send_news};
 
 static void release(struct rpc *rpc)
 {

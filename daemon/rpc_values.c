@@ -13,7 +13,7 @@ static_assert(VIV__V1__ENCODING__OPUS == ENCODING_OPUS + 1, "encodings match");
 static_assert(VIV__V1__VERDICT__REJECT == VERDICT_REJECT + 1, "verdicts match");
 static_assert(VIV__V1__VERDICT__ACCEPT == VERDICT_ACCEPT + 1, "verdicts match");
 static_assert(VIV__V1__REASON__MORE_NEEDED == REASON_MORE_NEEDED + 1, "reasons match");
-static_assert((int)VIV__V1__MODE__ANSWER == ASK_ANSWER, "modes match, with nothing as the zero");
+static_assert((int)VIV__V1__MODE__FREE == ASK_FREE, "modes match, with nothing as the zero");
 
 bool rpc_read_format(struct audio_format *out, const Viv__V1__AudioFormat *format,
                      struct error *err)
@@ -28,26 +28,20 @@ bool rpc_read_format(struct audio_format *out, const Viv__V1__AudioFormat *forma
 bool rpc_read_ask(enum ask *out, Viv__V1__Mode mode, struct error *err)
 {
     *out = (enum ask)mode;
-    return (unsigned)mode <= ASK_ANSWER || FAIL(err, ERROR_INVALID, "the mode is unknown");
+    return (unsigned)mode <= ASK_FREE || FAIL(err, ERROR_INVALID, "the mode is unknown");
 }
 
 bool rpc_read_print(enum store_print *out, Viv__V1__Mode mode, struct error *err)
 {
-    *out = mode == VIV__V1__MODE__DIGITS ? PRINT_DIGITS : PRINT_PHRASE;
-    return (unsigned)mode <= VIV__V1__MODE__DIGITS ||
-           FAIL(err, ERROR_INVALID, "a voiceprint's mode is PHRASE or DIGITS");
+    *out = mode == VIV__V1__MODE__DIGITS ? PRINT_DIGITS
+           : mode == VIV__V1__MODE__FREE ? PRINT_FREE
+                                         : PRINT_PHRASE;
+    return (unsigned)mode <= VIV__V1__MODE__PHRASE || *out != PRINT_PHRASE ||
+           FAIL(err, ERROR_INVALID, "a voiceprint's mode is PHRASE, DIGITS or FREE");
 }
 
-bool rpc_read_claim(struct order *out, const struct rpc *rpc, const char *speaker, const char *rate,
-                    const char *step, struct error *err)
-{
-    return (*step ? chain_resume(out, rpc->daemon, &rpc->grant, step, speaker, err)
-                  : order_init(out, rpc->daemon, &mode_verify, &rpc->grant, speaker, err)) &&
-           order_set_rate(out, rate, err);
-}
-
-bool rpc_read_trial(struct order *out, const struct rpc *rpc, const Viv__V1__VerifyRequest *request,
-                    struct error *err)
+static bool read_trial(struct order *out, const struct rpc *rpc,
+                       const Viv__V1__VerifyRequest *request, struct error *err)
 {
     const Viv__V1__Trial *trial = request->trial;
     enum ask ask;
@@ -58,14 +52,38 @@ bool rpc_read_trial(struct order *out, const struct rpc *rpc, const Viv__V1__Ver
     if (!rpc_read_ask(&ask, trial->mode, err))
         return false;
     const char *speaker = ask == ASK_ANSWER && !*request->speaker ? "anyone" : request->speaker;
-    if (!order_init(out, rpc->daemon, mode_of_ask(ask), &rpc->grant, speaker, err) ||
-        !order_set_rate(out, request->false_accept_rate, err))
+    if (!order_init(out, rpc->daemon, mode_of_ask(ask), &rpc->grant, speaker, err))
         return false;
     out->trial = true;
     if (ask == ASK_DIGITS)
         return digits_parse(out->text, trial->text, err);
     return snprintf(out->text, sizeof out->text, "%s", trial->text) < STORE_TEXT_SIZE ||
            FAIL(err, ERROR_INVALID, "the text is over %d bytes", STORE_TEXT_SIZE - 1);
+}
+
+static bool read_unprompted(struct order *out, const struct rpc *rpc,
+                            const Viv__V1__VerifyRequest *request, struct error *err)
+{
+    enum ask ask;
+    if (!rpc_read_ask(&ask, request->mode, err))
+        return false;
+    if (ask == ASK_DIGITS || ask == ASK_ANSWER)
+        return FAIL(err, ERROR_INVALID, "digits and answers reply to a step: use Begin");
+    return order_init(out, rpc->daemon, mode_of_ask(ask), &rpc->grant, request->speaker, err);
+}
+
+bool rpc_read_claim(struct order *out, const struct rpc *rpc, const Viv__V1__VerifyRequest *request,
+                    struct error *err)
+{
+    if (!(request->trial ? read_trial(out, rpc, request, err)
+          : *request->step
+              ? chain_resume(out, rpc->daemon, &rpc->grant, request->step, request->speaker, err)
+              : read_unprompted(out, rpc, request, err)))
+        return false;
+    out->policy.follow = request->follow;
+    return (!request->follow || out->mode->sequel ||
+            FAIL(err, ERROR_INVALID, "only free speech can be followed")) &&
+           order_set_rate(out, request->false_accept_rate, err);
 }
 
 bool rpc_read_profile(struct order *out, const struct rpc *rpc, const Viv__V1__Profile *profile,
@@ -79,6 +97,11 @@ bool rpc_read_profile(struct order *out, const struct rpc *rpc, const Viv__V1__P
         !rpc_read_print(&out->print, profile->mode, err))
         return false;
     out->replace = profile->replace;
+    if (out->print == PRINT_FREE) {
+        order_set_free(out);
+        return !*profile->text ||
+               FAIL(err, ERROR_INVALID, "free speech has no pass-phrase: leave the text empty");
+    }
     if (out->print == PRINT_DIGITS)
         return order_set_digits(out, profile->text, err);
     struct pronunciation own[MAX_PRONUNCIATIONS];
@@ -99,6 +122,7 @@ void rpc_write_speaker(Viv__V1__Speaker *out, const struct store_speaker *speake
     out->adapted = speaker->adapted_ms != 0;
     out->unfinished_takes = speaker->draft_takes;
     out->digit_takes = speaker->digit_takes;
+    out->free_takes = speaker->free_takes;
 }
 
 bool rpc_reply_speaker(struct rpc *rpc, struct store_tx *tx, struct speaker_id id,
@@ -159,6 +183,7 @@ static void write_outcome(Viv__V1__Outcome *out, const struct result *result, bo
     out->early = outcome->early;
     out->speech_ms = outcome->speech_ms;
     out->audio_ms = outcome->audio_ms;
+    out->change_ms = outcome->change_ms;
     out->adapted = result->adapted;
     out->take = outcome->take;
     out->other_take = outcome->other_take;
@@ -201,4 +226,29 @@ void rpc_write_result(struct rpc_result *out, const struct rpc *rpc, const struc
     out->event.event_case = VIV__V1__EVENT__EVENT_ENROLMENT;
     out->event.enrolment = enrolment;
     out->reply = &enrolment->base;
+}
+
+void rpc_send_news(void *rpc, const struct result *news)
+{
+    const struct outcome *outcome = &news->outcome;
+    struct rpc_result reply;
+    Viv__V1__Score score = VIV__V1__SCORE__INIT;
+    Viv__V1__SpeakerChange change = VIV__V1__SPEAKER_CHANGE__INIT;
+    rpc_write_result(&reply, rpc, news);
+    if (outcome->verdict == VERDICT_ACCEPT) {
+        reply.event.event_case = VIV__V1__EVENT__EVENT_ACCEPTED;
+        reply.event.accepted = &reply.outcome;
+    } else if (outcome->reason == REASON_SPEAKER_CHANGED) {
+        change.change_ms = outcome->change_ms;
+        change.audio_ms = outcome->audio_ms;
+        reply.event.event_case = VIV__V1__EVENT__EVENT_SPEAKER_CHANGE;
+        reply.event.speaker_change = &change;
+    } else {
+        score.score = outcome->score;
+        score.speech_ms = outcome->speech_ms;
+        score.audio_ms = outcome->audio_ms;
+        reply.event.event_case = VIV__V1__EVENT__EVENT_SCORE;
+        reply.event.score = &score;
+    }
+    rpc_send(rpc, &reply.event.base);
 }

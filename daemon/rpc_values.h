@@ -13,10 +13,8 @@ bool rpc_read_format(struct audio_format *out, const Viv__V1__AudioFormat *forma
 bool rpc_read_ask(enum ask *out, Viv__V1__Mode mode, struct error *err);
 bool rpc_read_print(enum store_print *out, Viv__V1__Mode mode, struct error *err);
 
-/* `step` may be empty. If not, it is used up. */
-bool rpc_read_claim(struct order *out, const struct rpc *rpc, const char *speaker, const char *rate,
-                    const char *step, struct error *err);
-bool rpc_read_trial(struct order *out, const struct rpc *rpc, const Viv__V1__VerifyRequest *request,
+/* All but the request's audio and its format. A step is used up. */
+bool rpc_read_claim(struct order *out, const struct rpc *rpc, const Viv__V1__VerifyRequest *request,
                     struct error *err);
 bool rpc_read_profile(struct order *out, const struct rpc *rpc, const Viv__V1__Profile *profile,
                       struct error *err);
@@ -32,6 +30,9 @@ bool rpc_reply_speaker(struct rpc *rpc, struct store_tx *tx, struct speaker_id i
  * row are stored together. `speaker` and `detail` may be NULL. */
 bool rpc_audit(const struct rpc *rpc, struct store_tx *tx, const char *action, const char *speaker,
                const char *detail, struct error *err);
+
+/* Sends a session's news as an event. `rpc` is a struct rpc. */
+void rpc_send_news(void *rpc, const struct result *news);
 
 /* A result in each of its forms. They point at one another, so don't move them. */
 struct rpc_result {

@@ -30,11 +30,14 @@ static void on_drained(void *rpc)
 static bool begin(struct rpc *rpc, const struct order *order, const Viv__V1__AudioFormat *named,
                   struct error *err)
 {
-    static const struct transport transport = {"grpc", on_done, .drained = on_drained};
+    static const struct transport whole = {"grpc", on_done, .drained = on_drained};
+    static const struct transport live = {"grpc", on_done, .drained = on_drained,
+                                          .news = rpc_send_news};
     struct carrier *carrier = rpc->state;
     struct audio_format format;
     if (!rpc_read_format(&format, named, err) ||
-        !session_open(&carrier->session, rpc->daemon, rpc->loop, order, &transport, rpc, err))
+        !session_open(&carrier->session, rpc->daemon, rpc->loop, order,
+                      carrier->streaming ? &live : &whole, rpc, err))
         return false;
     session_begin(carrier->session, format);
     return true;
@@ -57,10 +60,7 @@ static bool verify(struct rpc *rpc, struct error *err)
     const struct carrier *carrier = rpc->state;
     struct order order;
     if (!carrier->session &&
-        (!(request->trial ? rpc_read_trial(&order, rpc, request, err)
-                          : rpc_read_claim(&order, rpc, request->speaker,
-                                           request->false_accept_rate, request->step, err)) ||
-         !begin(rpc, &order, request->format, err)))
+        (!rpc_read_claim(&order, rpc, request, err) || !begin(rpc, &order, request->format, err)))
         return false;
     feed(rpc, request->audio, request->n_audio);
     return true;
@@ -110,7 +110,8 @@ static bool first_step(struct rpc *rpc, struct store_tx *tx, struct error *err)
     struct order order;
     struct step step;
     enum ask ask;
-    if (!rpc_read_claim(&order, rpc, request->speaker, request->false_accept_rate, "", err) ||
+    if (!order_init(&order, rpc->daemon, &mode_verify, &rpc->grant, request->speaker, err) ||
+        !order_set_rate(&order, request->false_accept_rate, err) ||
         !rpc_read_ask(&ask, request->mode, err) ||
         !chain_begin(&step, &order, ask, rpc->daemon, tx, err))
         return false;

@@ -38,7 +38,8 @@ struct session {
     struct job job;
     struct audio_format format;
     struct buffer batch;
-    bool last_batch, concluded;
+    bool last_batch, concluded, has_news;
+    struct outcome news;
     const char *failure_reason;
     char id[UUID_TEXT_SIZE];
     struct attempt attempt;
@@ -88,7 +89,8 @@ static bool commit_result(struct job *job, struct store_tx *tx, struct error *er
     row.scored = outcome->scored;
     row.score = outcome->score;
     row.speech_ms = outcome->speech_ms;
-    return store_add_audit(tx, &row, err) && mode->commit(&session->attempt, tx, err);
+    return store_add_audit(tx, &row, err) &&
+           (!mode->commit || mode->commit(&session->attempt, tx, err));
 }
 
 static bool commit_failure(struct job *job, struct store_tx *tx, struct error *err)
@@ -100,6 +102,12 @@ static bool commit_failure(struct job *job, struct store_tx *tx, struct error *e
     return store_add_audit(tx, &row, err);
 }
 
+/* The accept is committed like any other, but it is not the call's end. */
+static bool is_followed(const struct session *session)
+{
+    return session->has_news && session->news.verdict == VERDICT_ACCEPT;
+}
+
 static bool work(struct job *job, struct error *err)
 {
     struct session *session = OWNER(job, struct session, job);
@@ -109,7 +117,9 @@ static bool work(struct job *job, struct error *err)
         !play(attempt->call, &session->batch, err) ||
         (session->last_batch && !session->has_excuse && !call_finish(attempt->call, err)))
         return false;
-    const struct outcome *outcome = call_outcome(attempt->call);
+    session->has_news = call_news(&session->news, attempt->call);
+    const struct outcome *outcome =
+        is_followed(session) ? &session->news : call_outcome(attempt->call);
     if (!outcome && session->last_batch && session->has_excuse)
         outcome = &session->excuse;
     if (!outcome)
@@ -187,19 +197,46 @@ static void dispatch(struct session *session)
     loop_submit(session->loop, &session->job);
 }
 
+static bool tell(const struct session *session, const struct result *news)
+{
+    const bool heard = session->context && session->transport->news;
+    if (heard)
+        session->transport->news(session->context, news);
+    return heard;
+}
+
+static void listen_on(struct session *session)
+{
+    struct attempt *attempt = &session->attempt;
+    tell(session, &attempt->result);
+    attempt->order.mode = attempt->order.mode->sequel;
+    attempt->result = (struct result){0};
+    attempt->disclosed = session->concluded = false;
+    session->job.commit = NULL;
+}
+
 static void on_batch_done(struct job *job, const struct error *err)
 {
     struct session *session = OWNER(job, struct session, job);
-    if (session->concluded && !err) {
-        conclude(session, &session->attempt.result, NULL);
+    struct attempt *attempt = &session->attempt;
+    const bool followed =
+        !err && is_followed(session) && attempt->result.outcome.verdict == VERDICT_ACCEPT;
+    if (followed) {
+        listen_on(session);
+    } else if (session->concluded && !err) {
+        if (attempt->result.outcome.reason == REASON_SPEAKER_CHANGED)
+            tell(session, &attempt->result);
+        conclude(session, &attempt->result, NULL);
         return;
+    } else if (session->has_news && !err) {
+        attempt->disclosed |= tell(session, &(struct result){.outcome = session->news});
     }
     session->busy = false;
     buffer_consume(&session->batch, session->batch.size);
     if (err)
         session->failure = *err;
     const bool full = session_is_full(session);
-    if (full || session->ended || session->failure.code != ERROR_NONE)
+    if (full || followed || session->ended || session->failure.code != ERROR_NONE)
         dispatch(session);
     if (full && !session_is_full(session) && session->context && session->transport->drained)
         session->transport->drained(session->context);

@@ -2,7 +2,8 @@
  * A session belongs to one loop, and only that loop's thread may call.
  *
  * Audio gathers on the loop. At each tick, what has gathered goes to a worker, so a call is with
- * one worker at a time, and in order. Every session leaves one audit row, however it ends. */
+ * one worker at a time, and in order. Every session leaves one audit row, however it ends,
+ * and one more if it listens on after an accept. */
 #ifndef DAEMON_SESSION_H
 #define DAEMON_SESSION_H
 
@@ -17,6 +18,8 @@ struct transport {
     void (*done)(void *context, const struct result *result, const struct error *err);
     /* A session that was full has room again. Optional. */
     void (*drained)(void *context);
+    /* Before `done`: a score, the accept of a followed call, or its change of speaker. Optional. */
+    void (*news)(void *context, const struct result *news);
     bool audio_comes_later; /* the wait for session_begin() is `join_ms`, not `stall_ms` */
 };
 

@@ -28,6 +28,8 @@ struct ticket {
     struct order *order; /* while issued */
     struct watcher *watcher;
     struct keys keys; /* not yet told */
+    bool has_news;    /* likewise */
+    struct result news;
     struct result result;
     struct error error;
 };
@@ -242,6 +244,15 @@ void ticket_dtmf(struct ticket *ticket, char key)
     pthread_mutex_unlock(&ticket->tickets->lock);
 }
 
+void ticket_news(struct ticket *ticket, const struct result *news)
+{
+    pthread_mutex_lock(&ticket->tickets->lock);
+    ticket->news = *news;
+    ticket->has_news = true;
+    notify(ticket);
+    pthread_mutex_unlock(&ticket->tickets->lock);
+}
+
 void ticket_close(struct ticket *ticket, const struct result *result, const struct error *err)
 {
     struct tickets *tickets = ticket->tickets;
@@ -264,6 +275,7 @@ static void tell(struct task *task)
     if (ticket) {
         news = *ticket;
         ticket->keys = (struct keys){0};
+        ticket->has_news = false;
     }
     if (news.stage == CLOSED)
         discard(ticket);
@@ -273,6 +285,8 @@ static void tell(struct task *task)
         free(watcher);
     for (const char *key = news.keys.text; *key; key++)
         told.observer->dtmf(told.context, *key);
+    if (news.has_news && told.observer->news)
+        told.observer->news(told.context, &news.news);
     if (news.stage == CLOSED && news.error.code == ERROR_NONE)
         told.observer->done(told.context, &news.result, NULL);
     else if (news.stage == CLOSED)

@@ -30,6 +30,8 @@ bool tickets_issue(struct tickets *tickets, const struct order *order, char id[U
 bool tickets_redeem(struct tickets *tickets, const char *id, struct ticket **out,
                     struct order *order, struct error *err);
 void ticket_dtmf(struct ticket *ticket, char key);
+/* It replaces any news that no watcher has been told yet. */
+void ticket_news(struct ticket *ticket, const struct result *news);
 
 /* Exactly one of `result` and `err` is NULL. */
 void ticket_close(struct ticket *ticket, const struct result *result, const struct error *err);

@@ -4,6 +4,12 @@
 
 #include <string.h>
 
+const char *store_print_name(enum store_print print)
+{
+    static const char *const names[PRINT_KINDS] = {"a pass-phrase", "digits", "free speech"};
+    return names[print];
+}
+
 static bool create_print(struct vault *vault, struct error *err)
 {
     return vault_create(vault, err) &&
@@ -16,9 +22,8 @@ static bool check_enrolled(const struct vault *vault, struct error *err)
 {
     if (!vault->row)
         return speakers_unknown(vault->id, err);
-    return vault->revision ||
-           FAIL(err, ERROR_NOT_FOUND, "speaker \"%s\" has no voiceprint for %s", vault->id.name,
-                vault->id.print == PRINT_DIGITS ? "digits" : "a pass-phrase");
+    return vault->revision || FAIL(err, ERROR_NOT_FOUND, "speaker \"%s\" has no voiceprint for %s",
+                                   vault->id.name, store_print_name(vault->id.print));
 }
 
 static bool check_draft(const struct vault *vault, int64_t revision, struct error *err)
@@ -57,7 +62,7 @@ bool store_get_draft(struct store_tx *tx, struct speaker_id id, struct store_tak
                      struct error *err)
 {
     struct vault vault;
-    *out = (struct store_takes){.text = "", .phones = ""};
+    *out = (struct store_takes){.print = id.print, .text = "", .phones = ""};
     const bool ok = vault_open(&vault, tx, id, err) &&
                     (!vault.draft_revision || takes_get(&vault, true, out, err));
     vault_close(&vault);

@@ -37,7 +37,7 @@ static const char *const migrations[] = {
 
     "CREATE TABLE prints ("
     " speaker INTEGER NOT NULL REFERENCES speakers ON DELETE CASCADE,"
-    " print INTEGER NOT NULL," /* 0 for the pass-phrase, 1 for digits */
+    " print INTEGER NOT NULL," /* 0 for the pass-phrase, 1 for digits, 2 for free speech */
     " revision INTEGER NOT NULL DEFAULT 0,"
     " takes INTEGER NOT NULL DEFAULT 0,"
     " enrolled_ms INTEGER,"

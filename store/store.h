@@ -108,7 +108,10 @@ bool store_get_grant(struct store_tx *tx, const char *token, struct store_grant 
 /* ---- Speakers ---- */
 
 /* A speaker may have a voiceprint of each kind, with its own takes, draft and fingerprints. */
-enum store_print { PRINT_PHRASE, PRINT_DIGITS, PRINT_KINDS };
+enum store_print { PRINT_PHRASE, PRINT_DIGITS, PRINT_FREE, PRINT_KINDS };
+
+/* What a voiceprint is for, in a message: "a pass-phrase". */
+const char *store_print_name(enum store_print print);
 
 struct speaker_id {
     const char *tenant, *name;
@@ -116,7 +119,7 @@ struct speaker_id {
 };
 
 /* A speaker exists while they have a voiceprint, a draft (an enrolment in progress) or questions.
- * All but the last two members describe the voiceprint that was asked about. */
+ * All but the last line's members describe the voiceprint that was asked about. */
 struct store_speaker {
     char name[STORE_NAME_SIZE];
     char text[STORE_TEXT_SIZE];     /* the enrolled phrase, else the draft's; may be empty */
@@ -124,11 +127,12 @@ struct store_speaker {
     int64_t enrolled_ms;            /* Unix time, or 0 */
     unsigned takes, draft_takes;
     int64_t adapted_ms; /* likewise, of the latest adaptation */
-    unsigned digit_takes, questions;
+    unsigned digit_takes, free_takes, questions;
 };
 
 /* A phrase and its recordings. A get fills it with memory for store_takes_free(). */
 struct store_takes {
+    enum store_print print;
     const char *text, *phones; /* may be empty */
     struct samples takes[STORE_MAX_TAKES];
     const char *digits[STORE_MAX_TAKES]; /* what each says, if they are of digits; else NULL */

@@ -75,6 +75,7 @@ bool takes_get(const struct vault *vault, bool draft, struct store_takes *out, s
     if (!vault_get(vault, draft ? SECRET_DRAFT_TAKES : SECRET_TAKES, true, &out->memory, err))
         return false;
     takes_unpack(out);
+    out->print = vault->id.print;
     out->revision = draft ? vault->draft_revision : vault->revision;
     return true;
 }

@@ -16,14 +16,14 @@ struct label vault_label(const struct vault *vault, enum secret kind)
 {
     /* They are part of the schema. */
     static const char *const names[][PRINT_KINDS] = {
-        [SECRET_TEXT] = {"text", "digit text"},
-        [SECRET_TAKES] = {"takes", "digit takes"},
-        [SECRET_VOICEPRINT] = {"voiceprint", "digit voiceprint"},
-        [SECRET_ADAPTATION] = {"adaptation", "digit adaptation"},
-        [SECRET_DRAFT_TEXT] = {"draft text", "digit draft text"},
-        [SECRET_DRAFT_TAKES] = {"draft takes", "digit draft takes"},
-        [SECRET_FINGERPRINT] = {"fingerprint", "digit fingerprint"},
-        [SECRET_QUESTIONS] = {"questions", "questions"},
+        [SECRET_TEXT] = {"text", "digit text", "free text"},
+        [SECRET_TAKES] = {"takes", "digit takes", "free takes"},
+        [SECRET_VOICEPRINT] = {"voiceprint", "digit voiceprint", "free voiceprint"},
+        [SECRET_ADAPTATION] = {"adaptation", "digit adaptation", "free adaptation"},
+        [SECRET_DRAFT_TEXT] = {"draft text", "digit draft text", "free draft text"},
+        [SECRET_DRAFT_TAKES] = {"draft takes", "digit draft takes", "free draft takes"},
+        [SECRET_FINGERPRINT] = {"fingerprint", "digit fingerprint", "free fingerprint"},
+        [SECRET_QUESTIONS] = {"questions", "questions", "questions"},
     };
     return (struct label){vault->id.tenant, vault->id.name, names[kind][vault->id.print]};
 }
@@ -32,14 +32,17 @@ bool vault_open(struct vault *out, struct store_tx *tx, struct speaker_id id, st
 {
     struct db *db = tx->db;
     *out = (struct vault){.tx = tx, .id = id};
-    if (!db_run(db,
-                "SELECT id, sealed, revision, draft_revision, model_id, enrolled_ms, takes,"
-                " draft_takes, questions, questions_revision,"
-                " (SELECT takes FROM prints WHERE speaker = speakers.id AND print = ?4), adapted_ms"
-                " FROM speakers JOIN speaker_keys USING (id)"
-                " LEFT JOIN prints ON speaker = id AND print = ?3"
-                " WHERE tenant = ?1 AND name = ?2",
-                ARGS(TEXT(id.tenant), TEXT(id.name), INT(id.print), INT(PRINT_DIGITS)), err))
+    if (!db_run(
+            db,
+            "SELECT id, sealed, revision, draft_revision, model_id, enrolled_ms, takes,"
+            " draft_takes, questions, questions_revision,"
+            " (SELECT takes FROM prints WHERE speaker = speakers.id AND print = ?4), adapted_ms,"
+            " (SELECT takes FROM prints WHERE speaker = speakers.id AND print = ?5)"
+            " FROM speakers JOIN speaker_keys USING (id)"
+            " LEFT JOIN prints ON speaker = id AND print = ?3"
+            " WHERE tenant = ?1 AND name = ?2",
+            ARGS(TEXT(id.tenant), TEXT(id.name), INT(id.print), INT(PRINT_DIGITS), INT(PRINT_FREE)),
+            err))
         return false;
     if (!db_has_row(db))
         return true;
@@ -61,6 +64,7 @@ bool vault_open(struct vault *out, struct store_tx *tx, struct speaker_id id, st
     out->questions_revision = db_int(db, 9);
     out->summary.digit_takes = (unsigned)db_int(db, 10);
     out->summary.adapted_ms = db_int(db, 11);
+    out->summary.free_takes = (unsigned)db_int(db, 12);
     return true;
 }
 
