@@ -1,4 +1,4 @@
-/* Model evaluation, with one Gaussian or one output in each lane. */
+/* Model evaluation, with one Gaussian or one state in each lane. */
 #include "engine/lanes.h"
 
 enum { MIXTURE_VECTORS = MIXTURE / LANES };
@@ -31,9 +31,7 @@ float LEVELLED(kernel_mixture)(float posteriors[MIXTURE], const float constants[
         even[v] += odd[v];
         best = lanes_max(best, even[v]);
     }
-    UNROLLED
-    for (int distance = 1; distance < LANES; distance *= 2)
-        best = lanes_max(best, lanes_exchange(best, distance));
+    best = lanes_greatest(best);
     UNROLLED
     for (size_t v = 0; v < MIXTURE_VECTORS; v++) {
         even[v] = lanes_exp(even[v] - best);
@@ -63,50 +61,6 @@ float LEVELLED(kernel_gain)(const float posteriors[MIXTURE], const struct shift 
     for (size_t v = 0; v < SHIFT_DIMENSIONS / LANES; v++)
         sum += slope[v] * lanes_load(x + v * LANES);
     return bias + lanes_sum(sum)[0] / SHIFT_SCALE;
-}
-
-/* Two vectors of outputs for this many rows fill the registers. */
-enum { TILE_ROWS = LANES == 16 ? 12 : 6, PANEL = 2 * WIDEST };
-
-static inline __attribute__((always_inline)) void dense_tile(float *out, const struct dense *layer,
-                                                             size_t output, const float *in,
-                                                             size_t stride, size_t rows)
-{
-    const float *weights = layer->weights + output / PANEL * PANEL * layer->inputs + output % PANEL;
-    lanes sums[TILE_ROWS][2];
-    UNROLLED
-    for (size_t row = 0; row < rows; row++) {
-        sums[row][0] = lanes_load(layer->bias + output);
-        sums[row][1] = lanes_load(layer->bias + output + LANES);
-    }
-    for (size_t i = 0; i < layer->inputs; i++, weights += PANEL) {
-        const lanes low = lanes_load(weights), high = lanes_load(weights + LANES);
-        UNROLLED
-        for (size_t row = 0; row < rows; row++) {
-            sums[row][0] += low * in[row * stride + i];
-            sums[row][1] += high * in[row * stride + i];
-        }
-    }
-    UNROLLED
-    for (size_t row = 0; row < rows; row++) {
-        lanes_store(out + row * layer->outputs + output, sums[row][0]);
-        lanes_store(out + row * layer->outputs + output + LANES, sums[row][1]);
-    }
-}
-
-void LEVELLED(kernel_dense)(float *out, const struct dense *layer, const float *in, size_t stride,
-                            size_t rows)
-{
-    for (size_t output = 0; output < layer->outputs; output += (size_t)2 * LANES) {
-        size_t row = 0;
-        for (; row + TILE_ROWS <= rows; row += TILE_ROWS)
-            dense_tile(out + row * layer->outputs, layer, output, in + row * stride, stride,
-                       TILE_ROWS);
-        for (; row + 3 <= rows; row += 3)
-            dense_tile(out + row * layer->outputs, layer, output, in + row * stride, stride, 3);
-        for (; row < rows; row++)
-            dense_tile(out + row * layer->outputs, layer, output, in + row * stride, stride, 1);
-    }
 }
 
 void LEVELLED(kernel_step)(float *now, uint8_t *moves, const float *before, size_t count,

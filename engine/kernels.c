@@ -10,7 +10,7 @@ const struct kernels *kernels_level(size_t level)
 #ifdef __x86_64__
     if (level == 1 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
         return &kernels_avx2;
-    if (level == 2 && __builtin_cpu_supports("avx512f"))
+    if (level == 2 && __builtin_cpu_supports("avx512vnni"))
         return &kernels_avx512;
 #endif
     return level == 0 ? &kernels_portable : NULL;

@@ -60,11 +60,20 @@ struct shift {
     uint16_t gaussian;
 };
 
-/* A fully connected layer: out = bias + in × weights, with `outputs` a multiple of 2 WIDEST. */
+enum {
+    PANEL = 2 * WIDEST, /* outputs whose weights lie together */
+    QUAD = 4,           /* inputs whose products one lane adds at once */
+    DENSE_MAX_INPUTS = 6144,
+    DENSE_LEVELS = 127, /* of an input: two products then fit 16 bits, as they must on AVX2 */
+};
+
+/* A fully connected layer: out = bias + in × weights × steps. `outputs` is a multiple of PANEL,
+ * and `inputs` of WIDEST. */
 struct dense {
     size_t inputs, outputs;
-    const float *weights; /* [outputs / (2 WIDEST)][inputs][2 WIDEST] */
-    const float *bias;
+    const int8_t *weights; /* [outputs / PANEL][inputs / QUAD][PANEL][QUAD] */
+    const float *bias, *steps;
+    const float *totals; /* of each output's weights */
 };
 
 struct kernels {
@@ -81,7 +90,8 @@ struct kernels {
     /* The sum of what the shifts add, each weighted by its Gaussian's posterior. */
     float (*gain)(const float posteriors[MIXTURE], const struct shift *shifts, size_t count,
                   const float x[SHIFT_DIMENSIONS]);
-    /* Applies a layer to `rows` inputs that start `stride` floats apart, and so may overlap. */
+    /* Applies a layer to `rows` inputs that start `stride` floats apart, and so may overlap. Each
+     * row is first rounded to DENSE_LEVELS steps from its least value to its greatest. */
     void (*dense)(float *out, const struct dense *layer, const float *in, size_t stride,
                   size_t rows);
     /* One step of Viterbi's search, with no branch: adds to now[s] the best of before[s],

@@ -91,6 +91,23 @@ static inline lanes lanes_max(lanes a, lanes b)
 #endif
 }
 
+/* Adds to each lane the products of its four signed bytes with four from 0 to 127. */
+static inline lane_bits lanes_dot(lane_bits sum, lane_bits weights, lane_bits codes)
+{
+#if defined(LEVEL_AVX512)
+    return (lane_bits)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)codes, (__m512i)weights);
+#elif defined(LEVEL_AVX2)
+    const __m256i pairs = _mm256_maddubs_epi16((__m256i)codes, (__m256i)weights);
+    return sum + (lane_bits)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+#else
+    typedef int16_t halves __attribute__((vector_size(sizeof(lanes))));
+    typedef uint32_t words __attribute__((vector_size(sizeof(lanes))));
+    const halves low = (halves)((words)weights << 8) >> 8, high = (halves)weights >> 8;
+    const words pairs = (words)(low * ((halves)codes & 0xff) + high * ((halves)codes >> 8));
+    return sum + ((lane_bits)(pairs << 16) >> 16) + ((lane_bits)pairs >> 16);
+#endif
+}
+
 /* Lane i takes lane i ^ distance. Doing so at each power of two folds a vector into every lane. */
 static inline lanes lanes_exchange(lanes value, int distance)
 {
@@ -99,6 +116,14 @@ static inline lanes lanes_exchange(lanes value, int distance)
     for (int i = 0; i < LANES; i++)
         other[i] = value[i ^ distance];
     return other;
+}
+
+static inline lanes lanes_greatest(lanes value)
+{
+    UNROLLED
+    for (int distance = 1; distance < LANES; distance *= 2)
+        value = lanes_max(value, lanes_exchange(value, distance));
+    return value;
 }
 
 static inline lanes lanes_sum(lanes value)

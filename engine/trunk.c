@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { PANEL = 2 * WIDEST, WIDEST_LAYER = 2048 };
+enum { WIDEST_LAYER = DENSE_MAX_INPUTS / 3 };
 static const size_t dilations[BLOCKS] = {1, 2, 3, 1};
 
 /* The file has each output's bias, then each output's step, then weights as bytes, input by input.
@@ -14,18 +14,23 @@ bool layer_read(struct dense *layer, struct reader *reader, size_t inputs, struc
     const size_t outputs = shape[1];
     if (shape[0] != inputs || !outputs || outputs % PANEL || outputs > WIDEST_LAYER)
         return FAIL(err, ERROR_CORRUPT, "damaged network");
-    float *bias = aligned_alloc(PANEL * sizeof *bias, (inputs + 1) * outputs * sizeof *bias);
+    float *bias = aligned_alloc(WIDEST * sizeof *bias, (3 * sizeof *bias + inputs) * outputs);
     if (!bias)
         return FAIL_MEMORY(err);
-    float *weights = bias + outputs, steps[WIDEST_LAYER];
-    *layer = (struct dense){inputs, outputs, weights, bias};
+    float *steps = bias + outputs, *totals = steps + outputs;
+    int8_t *weights = (int8_t *)(totals + outputs);
+    *layer = (struct dense){inputs, outputs, weights, bias, steps, totals};
     unpack_floats(reader, bias, outputs);
     unpack_floats(reader, steps, outputs);
+    memset(totals, 0, outputs * sizeof *totals);
     for (size_t i = 0; i < inputs; i++) {
         int8_t codes[WIDEST_LAYER];
         unpack(reader, codes, outputs);
-        for (size_t o = 0; o < outputs; o++)
-            weights[(o / PANEL * inputs + i) * PANEL + o % PANEL] = (float)codes[o] * steps[o];
+        for (size_t o = 0; o < outputs; o++) {
+            const size_t quad = (o / PANEL * (inputs / QUAD) + i / QUAD) * PANEL + o % PANEL;
+            weights[quad * QUAD + i % QUAD] = codes[o];
+            totals[o] += codes[o];
+        }
     }
     return true;
 }

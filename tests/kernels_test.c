@@ -254,26 +254,35 @@ static void gain_weighs_each_shift(void **state)
     }
 }
 
-/* Every number of rows up to two of the tallest tiles, from inputs that overlap. */
+/* Every number of rows up to two of the tallest tiles, from inputs that overlap. Each row holds the
+ * ends of its range, and the first outputs have the extreme weights, at which a sum might clip. */
 static void dense_is_a_matrix_product(void **state)
 {
     (void)state;
-    enum { INPUTS = 37, PANEL = 2 * WIDEST, OUTPUTS = 3 * PANEL, ROWS = 26, STRIDE = 11 };
-    static _Alignas(4 * WIDEST) float weights[OUTPUTS / PANEL][INPUTS][PANEL], bias[OUTPUTS];
-    static _Alignas(4 * WIDEST) float portable[ROWS][OUTPUTS], out[ROWS + 1][OUTPUTS];
+    enum { INPUTS = 3 * WIDEST, OUTPUTS = 3 * PANEL, ROWS = 26, STRIDE = 11 };
+    static int8_t weights[OUTPUTS / PANEL][INPUTS / QUAD][PANEL][QUAD], plain[OUTPUTS][INPUTS];
+    static float bias[OUTPUTS], steps[OUTPUTS], totals[OUTPUTS], out[ROWS + 1][OUTPUTS];
+    const float low = -3, level = 0.0625F;
     const struct kernels *kernels;
-    float in[ROWS * STRIDE + INPUTS];
+    float in[ROWS * STRIDE + INPUTS], rounded[COUNT(in)];
     uint64_t seed = 5;
-    for (size_t i = 0; i < COUNT(in); i++)
-        in[i] = between(&seed, -1, 1);
+    for (size_t i = 0; i < COUNT(in); i++) {
+        const size_t place = i % WIDEST;
+        const float code = floorf(between(&seed, 1, DENSE_LEVELS));
+        rounded[i] = low + level * (place == 0 ? 0 : place < 4 ? DENSE_LEVELS : code);
+        in[i] = rounded[i] + (place < 4 ? 0 : level * between(&seed, -0.45F, 0.45F));
+    }
     for (size_t o = 0; o < OUTPUTS; o++) {
         bias[o] = between(&seed, -1, 1);
-        for (size_t i = 0; i < INPUTS; i++)
-            weights[o / PANEL][i][o % PANEL] = between(&seed, -1, 1);
+        steps[o] = between(&seed, 0.001F, 0.01F);
+        for (size_t i = 0; i < INPUTS; i++) {
+            plain[o][i] = (int8_t)(o == 0 ? -128 : o == 1 ? 127 : between(&seed, -128, 127));
+            weights[o / PANEL][i / QUAD][o % PANEL][i % QUAD] = plain[o][i];
+            totals[o] += plain[o][i];
+        }
     }
-    const struct dense layer = {INPUTS, OUTPUTS, (float *)weights, bias};
-    kernels_level(0)->dense((float *)portable, &layer, in, STRIDE, ROWS);
-    for (size_t level = 0; (kernels = kernels_level(level)); level++) {
+    const struct dense layer = {INPUTS, OUTPUTS, (int8_t *)weights, bias, steps, totals};
+    for (size_t cpu = 0; (kernels = kernels_level(cpu)); cpu++) {
         for (size_t rows = 1; rows <= ROWS; rows++) {
             memset(out, 0, sizeof out);
             kernels->dense((float *)out, &layer, in, STRIDE, rows);
@@ -281,12 +290,13 @@ static void dense_is_a_matrix_product(void **state)
                 const size_t row = n / OUTPUTS, o = n % OUTPUTS;
                 double exact = bias[o];
                 for (size_t i = 0; i < INPUTS; i++)
-                    exact += (double)in[row * STRIDE + i] * weights[o / PANEL][i][o % PANEL];
+                    exact += (double)rounded[row * STRIDE + i] * plain[o][i] * steps[o];
                 assert_near(out[row][o], exact, 1e-4);
-                assert_near(out[row][o], portable[row][o], 1e-4);
                 assert_near(out[rows][o], 0, 0);
             }
         }
+        kernels->dense(out[0], &layer, (float[INPUTS]){0}, 0, 1);
+        assert_memory_equal(out[0], bias, sizeof bias);
     }
 }
 
