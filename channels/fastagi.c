@@ -17,11 +17,11 @@ enum {
 };
 
 static const struct {
-    const char *name, *keys[4]; /* the first key is required */
+    const char *name, *keys[5]; /* the first key is required */
 } actions[] = {
     [FASTAGI_VERIFY] = {"verify", {"speaker", "false_accept_rate", "mode"}},
     [FASTAGI_NEXT] = {"next", {"step"}},
-    [FASTAGI_TAKE] = {"take", {"speaker", "text", "replace", "mode"}},
+    [FASTAGI_TAKE] = {"take", {"speaker", "text", "replace", "mode", "consent"}},
     [FASTAGI_RESULT] = {"result", {"ticket"}},
 };
 
@@ -141,6 +141,7 @@ static bool parse_request(struct fastagi *agi, struct error *err)
         .false_accept_rate = query_get(query, "false_accept_rate"),
         .ticket = query_get(query, "ticket"),
         .mode = query_get(query, "mode"),
+        .consent = query_get(query, "consent"),
         .step = query_get(query, "step"),
     };
     return check_keys(query, agi->request.action, err) &&

@@ -4,7 +4,7 @@
  *   verify?speaker=ID[&mode=M][&false_accept_rate=R]
  *                                               opens a call: sets VIV_TICKET, VIV_ASK, VIV_PROMPT
  *   next?step=UUID                              the same for the step that a result named
- *   take?speaker=ID[&mode=M][&text=WORDS][&replace=yes]
+ *   take?speaker=ID[&mode=M][&text=WORDS][&replace=yes][&consent=REFERENCE]
  *                                               the same for a take; the last needed one enrols
  *   result?ticket=UUID                          sets VIV_VERDICT, VIV_REASON, VIV_STEP and the rest
  *
@@ -20,7 +20,7 @@ enum fastagi_action { FASTAGI_VERIFY, FASTAGI_NEXT, FASTAGI_TAKE, FASTAGI_RESULT
 /* It lasts until fastagi_free(). Texts are "" if absent, and need not be UTF-8. */
 struct fastagi_request {
     enum fastagi_action action;
-    const char *token, *speaker, *text, *false_accept_rate, *ticket, *mode, *step;
+    const char *token, *speaker, *text, *false_accept_rate, *ticket, *mode, *step, *consent;
     bool replace;
 };
 

@@ -364,6 +364,11 @@ bool request_send(struct request *request, struct bytes framed)
     return buffer_append(&request->out, framed.data, framed.size);
 }
 
+bool request_is_spent(const struct request *request)
+{
+    return !request->stream && !has_message(&request->in, &(size_t){0});
+}
+
 bool request_next(const void **reply, struct request *request,
                   const ProtobufCMessageDescriptor *type, struct error *err)
 {

@@ -55,6 +55,9 @@ void request_watch(struct request *request, void (*news)(void *context), void *c
 /* Adds messages from grpc_frame() to a held stream. False means out of memory. */
 bool request_send(struct request *request, struct bytes framed);
 
+/* Whether the call has ended, and all its replies were taken. */
+bool request_is_spent(const struct request *request);
+
 /* The next reply, which lasts until the one after, or NULL if none has come. A call that has ended
  * without one is an error. */
 bool request_next(const void **reply, struct request *request,

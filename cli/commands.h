@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 
+bool command_audit(struct cli *cli, struct error *err);
 bool command_begin(struct cli *cli, struct error *err);
 bool command_calibrate(struct cli *cli, struct error *err);
 bool command_capacity(struct cli *cli, struct error *err);
@@ -11,6 +12,7 @@ bool command_enroll(struct cli *cli, struct error *err);
 bool command_eval(struct cli *cli, struct error *err);
 bool command_explain(struct cli *cli, struct error *err);
 bool command_load(struct cli *cli, struct error *err);
+bool command_export(struct cli *cli, struct error *err);
 bool command_paper(struct cli *cli, struct error *err);
 bool command_phones(struct cli *cli, struct error *err);
 bool command_questions(struct cli *cli, struct error *err);
@@ -18,5 +20,11 @@ bool command_speakers(struct cli *cli, struct error *err);
 bool command_status(struct cli *cli, struct error *err);
 bool command_verify(struct cli *cli, struct error *err);
 bool command_train(struct cli *cli, struct error *err);
+
+/* In care.c. */
+bool command_backup(struct cli *cli, struct error *err);
+bool command_check(struct cli *cli, struct error *err);
+bool command_restore(struct cli *cli, struct error *err);
+bool command_rotate_key(struct cli *cli, struct error *err);
 
 #endif

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 struct options {
-    const char *text, *side, *mode_text;
+    const char *text, *consent, *side, *mode_text;
     enum mode mode;
     bool replace;
     struct pronunciations own;
@@ -62,6 +62,7 @@ static bool send_takes(const void **reply, struct client *client, char *speaker,
     profile.pronunciations = message_pronunciations(&words, &options->own);
     profile.mode = message_mode(options->mode);
     profile.n_pronunciations = options->own.given.count;
+    profile.consent = (char *)options->consent;
     profile.replace = options->replace;
     const Viv__V1__EnrollRequest request = message_enroll(&profile, takes);
     if (client_call(reply, client, "Verifier/Enroll", &request.base,
@@ -116,7 +117,7 @@ static bool print_enrolment(struct cli *cli, const Viv__V1__Enrolment *enrolment
 
 bool command_enroll(struct cli *cli, struct error *err)
 {
-    struct options options = {.text = ""};
+    struct options options = {.text = "", .consent = ""};
     const struct flag flags[] = {
         {"mode", "MODE", "what the recordings hold: phrase (the default), digits or free",
          .text = &options.mode_text},
@@ -126,6 +127,7 @@ bool command_enroll(struct cli *cli, struct error *err)
         pronunciations_flag(&options.own),
         {"digits", "DIGITS", "enrol for prompted digits: what each FILE says, once for each",
          .list = &options.digits},
+        consent_flag(&options.consent),
         {"replace", NULL, "enrol over the speaker's present voiceprint", .on = &options.replace},
         line_side_flag(&options.side),
         {0},

@@ -8,10 +8,9 @@
 #include <math.h>
 #include <string.h>
 
-/* An apostrophe stops a spreadsheet from taking the cell for a formula. */
 static void write_text_cell(FILE *stream, const char *text)
 {
-    if (*text && strchr("=+-@\"", *text))
+    if (output_is_formula(text))
         fputc('\'', stream);
     output_plain(stream, text);
     fputc('\t', stream);

@@ -1,5 +1,6 @@
 /* viv: finds the subcommand, runs it, and turns its error into a message and an exit code. */
 #include "base/bytes.h"
+#include "base/dumps.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/parallel.h"
@@ -19,10 +20,16 @@ static const struct command {
     {"questions", command_questions, "set a speaker's questions and secret answers"},
     {"begin", command_begin, "start a verification, and show what to ask"},
     {"verify", command_verify, "check a recording against a speaker's voiceprint"},
-    {"speakers", command_speakers, "list, show or delete speakers, or undo adaptation"},
+    {"speakers", command_speakers, "list, show, delete or opt out speakers, or undo adaptation"},
     {"status", command_status, "show the daemon's load and settings"},
     {"load", command_load, "keep many calls going, and measure latency and cost"},
     {"capacity", command_capacity, "find the most calls at once that the daemon bears"},
+    {"audit", command_audit, "search and export the audit trail"},
+    {"export", command_export, "write out all that is held on one person"},
+    {"backup", command_backup, "copy the database while calls go on"},
+    {"check", command_check, "check the database, or a backup, for damage"},
+    {"restore", command_restore, "make a state folder from a backup"},
+    {"rotate-key", command_rotate_key, "replace the master key"},
     {"eval", command_eval, "measure error rates on a corpus"},
     {"calibrate", command_calibrate, "fit scores and thresholds to labelled calls"},
     {"explain", command_explain, "draw how one call is judged"},
@@ -65,7 +72,7 @@ static int exit_code(enum error_code code)
 
 static bool dispatch(struct cli *cli, struct error *err)
 {
-    char about[2048] =
+    char about[4096] =
         "Enrols and verifies speakers, and measures how well that works.\n\nCommands:";
     for (size_t i = 0, used = strlen(about); i < COUNT(commands); i++, used = strlen(about))
         snprintf(about + used, sizeof about - used, "\n  %-12s%s", commands[i].name,
@@ -96,6 +103,7 @@ int main(int argc, char **argv)
 {
     struct cli cli = {.jobs = parallel_cores(), .operands = {argv + 1, (size_t)argc - 1}};
     struct error err = {0};
+    dumps_forbid();
     if (dispatch(&cli, &err) &&
         (!fflush(stdout) || FAIL(&err, ERROR_INTERNAL, "standard output: %m")))
         return cli.exit_code;

@@ -139,6 +139,25 @@ json_t *automatic_take_json(const Viv__V1__AutomaticTake *take)
                      take->takes_needed, "enrolled", take->enrolled);
 }
 
+struct flag consent_flag(const char **reference)
+{
+    return (struct flag){"consent", "REFERENCE",
+                         "your evidence of the speaker's consent, such as a form's number",
+                         .text = reference};
+}
+
+static json_t *with_consent(json_t *speaker, const Viv__V1__Consent *consent)
+{
+    if (!consent)
+        return speaker;
+    char given[CLOCK_TEXT_SIZE];
+    clock_format(given, 1000 * consent->given_at);
+    json_object_set_new(speaker, "consent",
+                        json_pack("{s:s, s:s, s:s}", "given_at", given, "actor", consent->actor,
+                                  "reference", consent->reference));
+    return speaker;
+}
+
 json_t *speaker_json(const Viv__V1__Speaker *speaker)
 {
     char enrolled[CLOCK_TEXT_SIZE];
@@ -146,10 +165,11 @@ json_t *speaker_json(const Viv__V1__Speaker *speaker)
     json_t *questions = speaker->n_questions ? json_array() : NULL;
     for (size_t i = 0; i < speaker->n_questions; i++)
         json_array_append_new(questions, json_string(speaker->questions[i]));
-    return json_pack("{s:s, s:s, s:i, s:s?, s:s, s:b, s:i, s:i, s:i, s:o*}", "id", speaker->id,
-                     "text", speaker->text, "takes", speaker->takes, "enrolled_at",
-                     speaker->takes ? enrolled : NULL, "model_id", speaker->model_id, "adapted",
-                     speaker->adapted, "unfinished_takes", speaker->unfinished_takes, "digit_takes",
-                     speaker->digit_takes, "free_takes", speaker->free_takes, "questions",
-                     questions);
+    json_t *fields =
+        json_pack("{s:s, s:s, s:i, s:s?, s:s, s:b, s:i, s:i, s:i, s:o*}", "id", speaker->id, "text",
+                  speaker->text, "takes", speaker->takes, "enrolled_at",
+                  speaker->takes ? enrolled : NULL, "model_id", speaker->model_id, "adapted",
+                  speaker->adapted, "unfinished_takes", speaker->unfinished_takes, "digit_takes",
+                  speaker->digit_takes, "free_takes", speaker->free_takes, "questions", questions);
+    return with_consent(fields, speaker->consent);
 }

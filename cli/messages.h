@@ -46,6 +46,9 @@ Viv__V1__Pronunciation **message_pronunciations(struct word_list *list,
 /* The --false-accept option of a request. */
 struct flag false_accept_flag(const char **rate);
 
+/* The --consent option of an enrolment. */
+struct flag consent_flag(const char **reference);
+
 Viv__V1__Mode message_mode(enum mode mode);
 
 /* A verdict that this program doesn't know, or no message at all, is inconclusive. */

@@ -59,6 +59,25 @@ void output_plain(FILE *stream, const char *text)
         fputc((unsigned char)*text < ' ' || *text == '\x7f' ? '?' : *text, stream);
 }
 
+bool output_is_formula(const char *text)
+{
+    text += strspn(text, " \t\r\n");
+    return *text && strchr("=+-@\"", *text);
+}
+
+void output_cell(FILE *stream, const char *text)
+{
+    fputs(output_is_formula(text) ? "\"'" : "\"", stream);
+    for (; *text; text++) {
+        /* Where semicolons part the columns, a cell starts after one. */
+        if (*text == '"' || (*text == ';' && output_is_formula(text + 1)))
+            fputs(*text == '"' ? "\"\"" : ";'", stream);
+        else
+            output_plain(stream, (const char[]){*text, '\0'});
+    }
+    fputc('"', stream);
+}
+
 /* The drafts that an interrupt has to remove. */
 static const char *_Atomic drafts[8];
 

@@ -20,6 +20,12 @@ json_t *output_string(const char *text);
 /* Writes text from elsewhere with its control characters as "?", so that it stays on its line. */
 void output_plain(FILE *stream, const char *text);
 
+/* Whether a spreadsheet might take the text for a formula, unless an apostrophe goes before it. */
+bool output_is_formula(const char *text);
+
+/* Writes text from elsewhere as a CSV cell that stays text. */
+void output_cell(FILE *stream, const char *text);
+
 /* A file that replaces its namesake only once it is whole. Open it before the long work, so that
  * a bad path fails at once. Devices and pipes are written directly. */
 struct output_file {

@@ -35,7 +35,7 @@ static bool read_questions(struct questions *out, const char *path, struct error
 
 bool command_questions(struct cli *cli, struct error *err)
 {
-    const char *text = "";
+    const char *text = "", *consent = "";
     bool remove = false, automatic = false;
     struct pronunciations own = {0};
     const struct flag flags[] = {
@@ -44,6 +44,7 @@ bool command_questions(struct cli *cli, struct error *err)
          .on = &automatic},
         {"text", "WORDS", "that pass-phrase, if it is in English", .text = &text},
         pronunciations_flag(&own),
+        consent_flag(&consent),
         {0},
     };
     const struct usage usage = {
@@ -68,6 +69,7 @@ bool command_questions(struct cli *cli, struct error *err)
     request.questions = questions.pointers;
     request.n_questions = questions.count;
     request.enrol_automatically = automatic;
+    request.consent = (char *)consent;
     request.text = (char *)text;
     request.pronunciations = message_pronunciations(&words, &own);
     request.n_pronunciations = own.given.count;

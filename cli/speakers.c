@@ -1,4 +1,4 @@
-/* viv speakers: lists, shows and deletes speakers, and undoes their adaptation. */
+/* viv speakers: lists, shows, deletes and opts out speakers, and undoes their adaptation. */
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
@@ -6,7 +6,14 @@
 
 #include <string.h>
 
-enum action { ACTION_LIST, ACTION_SHOW, ACTION_DELETE, ACTION_UNDO_ADAPTATION };
+enum action {
+    ACTION_LIST,
+    ACTION_SHOW,
+    ACTION_DELETE,
+    ACTION_OPT_OUT,
+    ACTION_OPT_IN,
+    ACTION_UNDO_ADAPTATION
+};
 
 enum { SPEAKERS_PER_PAGE = 500, ID_WIDTH = 24 };
 
@@ -67,10 +74,16 @@ static bool act_on_one(const struct cli *cli, struct client *client, enum action
     Viv__V1__SpeakerRef request = VIV__V1__SPEAKER_REF__INIT;
     request.speaker = cli->operands.items[1];
     const void *reply = NULL;
-    if (action == ACTION_DELETE)
-        return client_call(&reply, client, "Speakers/DeleteSpeaker", &request.base,
+    static const struct {
+        const char *method, *done;
+    } silent[ACTION_OPT_IN + 1] = {[ACTION_DELETE] = {"Speakers/DeleteSpeaker", "deleted"},
+                                   [ACTION_OPT_OUT] = {"Speakers/OptOut", "opted_out"},
+                                   [ACTION_OPT_IN] = {"Speakers/OptIn", "opted_in"}};
+    if (action < COUNT(silent) && silent[action].method)
+        return client_call(&reply, client, silent[action].method, &request.base,
                            &viv__v1__empty__descriptor, err) &&
-               output_fields(json_pack("{s:s}", "deleted", request.speaker), cli->json, err);
+               output_fields(json_pack("{s:s}", silent[action].done, request.speaker), cli->json,
+                             err);
     const char *method = action == ACTION_SHOW ? "Speakers/GetSpeaker" : "Speakers/ResetAdaptation";
     return client_call(&reply, client, method, &request.base, &viv__v1__speaker__descriptor, err) &&
            output_fields(speaker_json(reply), cli->json, err);
@@ -78,7 +91,8 @@ static bool act_on_one(const struct cli *cli, struct client *client, enum action
 
 bool command_speakers(struct cli *cli, struct error *err)
 {
-    static const char *const actions[] = {"list", "show", "delete", "undo-adaptation"};
+    static const char *const actions[] = {"list",    "show",   "delete",
+                                          "opt-out", "opt-in", "undo-adaptation"};
     const struct usage usage = {
         "speakers [ACTION [SPEAKER]] [OPTION]...",
         "Looks after the speakers of the token's tenant.\n\n"
@@ -86,6 +100,8 @@ bool command_speakers(struct cli *cli, struct error *err)
         "  list                     list them all (the default)\n"
         "  show SPEAKER             show one\n"
         "  delete SPEAKER           erase everything that is kept of them\n"
+        "  opt-out SPEAKER          the same, and refuse to enrol them from now on\n"
+        "  opt-in SPEAKER           let them be enrolled again\n"
         "  undo-adaptation SPEAKER  return the voiceprint to what was enrolled",
         "Example: viv --state /var/lib/vivd speakers show 1042",
         NULL,

@@ -22,6 +22,8 @@ struct config {
     unsigned adapt_hours;
     unsigned no_input_ms, end_silence_ms, max_call_ms, talk_silence_ms, stall_ms;
     bool step_up, single_answer;
+    bool require_consent;
+    unsigned idle_days, audit_days;
     unsigned step_ms, enrolment_days, automatic_enrolment_days;
 
     union address rtp_listen, audiosocket_listen, fastagi_listen, websocket_listen;

@@ -4,6 +4,7 @@
 #include "daemon/rebuild.h"
 #include "daemon/steps.h"
 #include "daemon/tickets.h"
+#include "daemon/upkeep.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -79,6 +80,7 @@ bool daemon_open(struct daemon **out, const struct config *config, struct error 
         !store_open(&daemon->crew.store, config->state, or_null(config->key_file), err) ||
         !tickets_new(&daemon->tickets, config->max_channels, config->join_ms, err) ||
         !steps_new(&daemon->steps, config->step_ms, err) || !start_threads(daemon, err) ||
+        !upkeep_start(&daemon->upkeep, daemon, err) ||
         !rebuild_start(&daemon->rebuild, daemon, err)) {
         daemon_drain(daemon);
         daemon_close(daemon);
@@ -105,6 +107,7 @@ void daemon_close(struct daemon *daemon)
     if (!daemon)
         return;
     rebuild_stop(daemon->rebuild);
+    upkeep_stop(daemon->upkeep);
     for (int lane = 0; lane < LANE_COUNT; lane++)
         pool_free(daemon->crew.pools[lane]);
     if (daemon->crew.store)
@@ -112,6 +115,7 @@ void daemon_close(struct daemon *daemon)
     for (unsigned i = 0; i < daemon->loop_count; i++)
         loop_free(daemon->loops[i]);
     free(daemon->loops);
+    upkeep_free(daemon->upkeep);
     tickets_free(daemon->tickets);
     steps_free(daemon->steps);
     lexicon_free(daemon->lexicon);

@@ -17,6 +17,7 @@ struct daemon {
     struct tickets *tickets;
     struct steps *steps;
     struct rebuild *rebuild;
+    struct upkeep *upkeep;
     struct crew crew;
     struct loop **loops;
     unsigned loop_count, worker_count;

@@ -2,6 +2,7 @@
 
 #include "call/enrolment.h"
 #include "call/talk.h"
+#include "daemon/consent.h"
 #include "engine/digits.h"
 
 #include <assert.h>
@@ -23,6 +24,8 @@ static struct enrolment as_enrolment(const struct store_takes *takes)
 bool enrolling_check(struct order *order, struct store_tx *tx, struct error *err)
 {
     struct store_speaker speaker;
+    if (!consent_check(order, tx, err))
+        return false;
     if (order->replace)
         return true;
     if (!store_get_speaker(tx, order_speaker(order), &speaker, err))
@@ -118,7 +121,7 @@ bool enrolling_commit(const struct enrolling *enrolling, const struct daemon *da
     const struct speaker_id shown = {order->grant.tenant, order->speaker, PRINT_PHRASE};
     result->enrolled = store_enrol(tx, row.speaker, &enrolling->draft, row.model_id,
                                    enrolling->voiceprint, order->replace, err) &&
-                       store_add_audit(tx, &row, err) &&
+                       consent_record(order, tx, err) && store_add_audit(tx, &row, err) &&
                        store_get_speaker(tx, shown, &result->speaker, err);
     return result->enrolled;
 }

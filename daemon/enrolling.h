@@ -11,7 +11,8 @@ struct enrolling {
     struct bytes voiceprint; /* once built */
 };
 
-/* ERROR_EXISTS if the speaker has a voiceprint, and the order doesn't replace it. */
+/* Checks consent. ERROR_EXISTS if the speaker has a voiceprint, and the order doesn't replace it.
+ */
 bool enrolling_check(struct order *order, struct store_tx *tx, struct error *err);
 
 /* Reads the speaker's unfinished enrolment, which may have no takes. */
@@ -34,7 +35,7 @@ unsigned enrolling_takes_needed(const struct store_takes *takes);
 bool enrolling_build(struct bytes *voiceprint, const struct daemon *daemon,
                      const struct store_takes *takes, struct error *err);
 
-/* Stores the voiceprint with its audit row, and notes it in the result. */
+/* Stores the voiceprint with its consent and audit row, and notes it in the result. */
 bool enrolling_commit(const struct enrolling *enrolling, const struct daemon *daemon,
                       const struct order *order, struct store_tx *tx, struct result *result,
                       struct error *err);

@@ -1,6 +1,7 @@
 /* FastAGI: a dialplan asks for a ticket before the audio, and for its result afterwards. */
 #include "channels/fastagi.h"
 #include "daemon/chain.h"
+#include "daemon/consent.h"
 #include "daemon/tickets.h"
 
 #include <stdlib.h>
@@ -38,7 +39,8 @@ static bool read_take(struct dialogue *dialogue, struct error *err)
 {
     const struct fastagi_request *request = dialogue->request;
     struct order *order = &dialogue->order;
-    if (!order_init(order, dialogue->daemon, &mode_take, &dialogue->grant, request->speaker, err))
+    if (!order_init(order, dialogue->daemon, &mode_take, &dialogue->grant, request->speaker, err) ||
+        !consent_set(order, request->consent, err))
         return false;
     order->replace = request->replace;
     order->finish = true;

@@ -1,4 +1,5 @@
 /* vivd's command line. */
+#include "base/dumps.h"
 #include "daemon/server.h"
 #include <config.h>
 
@@ -68,6 +69,7 @@ static bool configure(struct config *config, struct arguments arguments, struct 
 
 static void prepare_process(void)
 {
+    dumps_forbid();
     umask(S_IRWXG | S_IRWXO);
     signal(SIGPIPE, SIG_IGN);
     /* The usual soft limit of 1,024 descriptors is a fraction of one core's calls. */

@@ -46,6 +46,8 @@ struct order {
     /* For enrolment. A take of digits has no phones. */
     char phones[ORDER_PHONES_SIZE];
     bool replace, finish;
+    char consent[STORE_NAME_SIZE]; /* a reference to it; may be empty */
+    bool needs_consent;            /* the site requires such a reference */
 };
 
 /* What the client is told. A plain value. */

@@ -3,6 +3,7 @@
 #include "call/answer.h"
 #include "call/enrolment.h"
 #include "daemon/chain.h"
+#include "daemon/consent.h"
 
 #include <math.h>
 
@@ -88,6 +89,8 @@ static bool settle(struct attempt *attempt, struct store_tx *tx, struct error *e
 static bool offer_take(struct attempt *attempt, struct store_tx *tx, struct error *err)
 {
     struct store_speaker speaker;
+    if (!consent_check(&attempt->order, tx, err))
+        return err->code == ERROR_PRECONDITION;
     return store_get_speaker(tx, order_speaker(&attempt->order), &speaker, err) &&
            (speaker.takes > 0 || speaker.draft_takes == ENROLMENT_MAX_TAKES ||
             chain_ask(attempt, ASK_PHRASE, tx, err));

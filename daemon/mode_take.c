@@ -1,6 +1,7 @@
 /* One take of an enrolment. The takes kept so far are in the store, not in any call. */
 #include "call/enrolment.h"
 #include "daemon/chain.h"
+#include "daemon/consent.h"
 #include "daemon/enrolling.h"
 
 #include <stdio.h>
@@ -60,7 +61,9 @@ static bool commit(struct attempt *attempt, struct store_tx *tx, struct error *e
     const struct order *order = &attempt->order;
     if (enrolling->voiceprint.data)
         return enrolling_commit(enrolling, attempt->daemon, order, tx, &attempt->result, err);
-    return !enrolling->changed || store_put_draft(tx, order_speaker(order), &enrolling->draft, err);
+    return !enrolling->changed ||
+           (store_put_draft(tx, order_speaker(order), &enrolling->draft, err) &&
+            (enrolling->draft.count == 0 || consent_record(order, tx, err)));
 }
 
 static void release(void *state)

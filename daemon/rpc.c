@@ -13,6 +13,7 @@ const struct service rpc_services[] = {
     {"viv.v1.Switches", switch_methods},
     {"viv.v1.Speakers", speaker_methods},
     {"viv.v1.Speakers", question_methods},
+    {"viv.v1.Records", record_methods},
     {"viv.v1.Operations", operation_methods},
     {"grpc.health.v1.Health", health_methods},
     {"grpc.reflection.v1.ServerReflection", reflection_methods},

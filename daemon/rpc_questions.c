@@ -1,6 +1,8 @@
 /* viv.v1.Speakers' SetQuestions. No message here quotes an answer. */
 #include "call/answer.h"
+#include "daemon/consent.h"
 #include "daemon/rpc_values.h"
+#include "store/privacy.h"
 
 #include <string.h>
 #include <strings.h>
@@ -39,6 +41,7 @@ static bool read_questions(struct rpc *rpc, struct error *err)
                     STORE_MAX_QUESTIONS, count);
     const Viv__V1__Profile profile = {.speaker = request->speaker,
                                       .text = request->text,
+                                      .consent = request->consent,
                                       .n_pronunciations = request->n_pronunciations,
                                       .pronunciations = request->pronunciations};
     if (!rpc_read_profile(&work->order, rpc, &profile, err))
@@ -56,7 +59,9 @@ static bool commit(struct rpc *rpc, struct store_tx *tx, struct error *err)
 {
     const struct work *work = rpc->state;
     const struct speaker_id id = order_speaker(&work->order);
+    const bool enrols = work->questions.enrols && work->questions.count > 0;
     if (!store_put_questions(tx, id, &work->questions, err) ||
+        (enrols && !consent_record(&work->order, tx, err)) || !store_note_use(tx, id, err) ||
         !rpc_audit(rpc, tx, "set_questions", id.name, NULL, err))
         return false;
     /* A speaker who had nothing but questions has gone with them, and the reply is empty. */

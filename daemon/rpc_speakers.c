@@ -1,5 +1,6 @@
 /* viv.v1.Speakers. */
 #include "daemon/rpc_values.h"
+#include "store/privacy.h"
 
 #include <stdlib.h>
 
@@ -14,6 +15,16 @@ static struct speaker_id named_speaker(const struct rpc *rpc)
 static bool get(struct rpc *rpc, struct store_tx *tx, struct error *err)
 {
     return rpc_reply_speaker(rpc, tx, named_speaker(rpc), err);
+}
+
+/* One who has opted out is not found either, but the message says why. */
+static bool look_up(struct rpc *rpc, struct store_tx *tx, struct error *err)
+{
+    if (store_check_opt_out(tx, named_speaker(rpc), err))
+        return get(rpc, tx, err);
+    if (err->code == ERROR_PRECONDITION)
+        err->code = ERROR_NOT_FOUND;
+    return false;
 }
 
 static bool list(struct rpc *rpc, struct store_tx *tx, struct error *err)
@@ -55,6 +66,16 @@ static bool erase(struct rpc *rpc, struct store_tx *tx, struct error *err)
     return store_erase_speaker(tx, named_speaker(rpc), err) && audit(rpc, tx, "delete", err);
 }
 
+static bool opt_out(struct rpc *rpc, struct store_tx *tx, struct error *err)
+{
+    return store_opt_out(tx, named_speaker(rpc), err) && audit(rpc, tx, "opt_out", err);
+}
+
+static bool opt_in(struct rpc *rpc, struct store_tx *tx, struct error *err)
+{
+    return store_opt_in(tx, named_speaker(rpc), err) && audit(rpc, tx, "opt_in", err);
+}
+
 static bool reset_adaptation(struct rpc *rpc, struct store_tx *tx, struct error *err)
 {
     return store_drop_adaptation(tx, named_speaker(rpc), err) &&
@@ -62,9 +83,11 @@ static bool reset_adaptation(struct rpc *rpc, struct store_tx *tx, struct error 
 }
 
 const struct method speaker_methods[] = {
-    {"GetSpeaker", &viv__v1__speaker_ref__descriptor, MAY_VERIFY, .read = get},
+    {"GetSpeaker", &viv__v1__speaker_ref__descriptor, MAY_VERIFY, .read = look_up},
     {"ListSpeakers", &viv__v1__list_speakers_request__descriptor, MAY_ENROL, .read = list},
     {"DeleteSpeaker", &viv__v1__speaker_ref__descriptor, MAY_ENROL, .commit = erase},
+    {"OptOut", &viv__v1__speaker_ref__descriptor, MAY_ENROL, .commit = opt_out},
+    {"OptIn", &viv__v1__speaker_ref__descriptor, MAY_ENROL, .commit = opt_in},
     {"ResetAdaptation", &viv__v1__speaker_ref__descriptor, MAY_ENROL, .commit = reset_adaptation},
     {0},
 };

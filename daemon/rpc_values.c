@@ -2,6 +2,8 @@
 
 #include "call/enrolment.h"
 #include "daemon/chain.h"
+#include "daemon/consent.h"
+#include "store/privacy.h"
 
 #include <assert.h>
 #include <stdio.h>
@@ -94,7 +96,8 @@ bool rpc_read_profile(struct order *out, const struct rpc *rpc, const Viv__V1__P
     if (profile->n_pronunciations > MAX_PRONUNCIATIONS)
         return FAIL(err, ERROR_INVALID, "there are over %d pronunciations", MAX_PRONUNCIATIONS);
     if (!order_init(out, rpc->daemon, &mode_take, &rpc->grant, profile->speaker, err) ||
-        !rpc_read_print(&out->print, profile->mode, err))
+        !rpc_read_print(&out->print, profile->mode, err) ||
+        !consent_set(out, profile->consent, err))
         return false;
     out->replace = profile->replace;
     if (out->print == PRINT_FREE) {
@@ -130,13 +133,20 @@ bool rpc_reply_speaker(struct rpc *rpc, struct store_tx *tx, struct speaker_id i
 {
     struct store_speaker speaker;
     struct store_questions questions;
-    if (!store_get_speaker(tx, id, &speaker, err) || !store_get_questions(tx, id, &questions, err))
+    struct store_consent consent;
+    if (!store_get_speaker(tx, id, &speaker, err) || !store_get_consent(tx, id, &consent, err) ||
+        !store_get_questions(tx, id, &questions, err))
         return false;
     Viv__V1__Speaker reply;
     char *prompts[STORE_MAX_QUESTIONS];
     rpc_write_speaker(&reply, &speaker);
     for (size_t i = 0; i < questions.count; i++)
         prompts[i] = (char *)questions.items[i].prompt;
+    Viv__V1__Consent given = VIV__V1__CONSENT__INIT;
+    given.given_at = consent.given_ms / 1000;
+    given.actor = consent.actor;
+    given.reference = consent.reference;
+    reply.consent = consent.given_ms ? &given : NULL;
     reply.questions = prompts;
     reply.n_questions = questions.count;
     const bool ok = rpc_reply(rpc, &reply.base, err);

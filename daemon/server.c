@@ -1,6 +1,5 @@
 #include "daemon/server.h"
 
-#include "base/clock.h"
 #include "daemon/certificates.h"
 #include "daemon/leg_rtp.h"
 #include "daemon/listener.h"
@@ -20,35 +19,17 @@
 #define ADDRESS_FILE "address"
 #define NEW_ADDRESS_FILE "address.new"
 
-enum { SECOND_MS = 1000, HOUR_MS = 3600 * SECOND_MS, MAX_LISTENERS = 4 };
+enum { SECOND_MS = 1000, MAX_LISTENERS = 4 };
 
 struct server {
     struct config *config;
     struct daemon *daemon;
     struct event_base *base;
-    struct event *terminate, *interrupt, *hourly, *secondly;
+    struct event *terminate, *interrupt, *secondly;
     struct listener *listeners[MAX_LISTENERS];
     struct certificates certificates;
     int folder, address_file;
 };
-
-static bool expire_drafts(struct store_tx *tx, void *context, struct error *err)
-{
-    const struct config *config = context;
-    const int64_t now_ms = clock_unix_ms(), day_ms = 24LL * HOUR_MS;
-    return store_expire_drafts(tx, now_ms - day_ms * config->enrolment_days,
-                               now_ms - day_ms * config->automatic_enrolment_days, err);
-}
-
-static void keep_house(evutil_socket_t fd, short what, void *context)
-{
-    (void)fd, (void)what;
-    struct server *server = context;
-    struct error err;
-    if (!store_write_wait(server->daemon->crew.store, expire_drafts, server->config, &err))
-        log_error("cannot forget old unfinished enrolments: %s", err.message);
-    timer_set(server->hourly, HOUR_MS);
-}
 
 static void each_second(evutil_socket_t fd, short what, void *context)
 {
@@ -69,8 +50,7 @@ static void on_signal(evutil_socket_t number, short what, void *base)
 static bool watch_signals(struct server *server, struct error *err)
 {
     struct event_base *base = server->base = event_base_new();
-    return (base && (server->hourly = evtimer_new(base, keep_house, server)) &&
-            (server->secondly = evtimer_new(base, each_second, server)) &&
+    return (base && (server->secondly = evtimer_new(base, each_second, server)) &&
             (server->terminate = evsignal_new(base, SIGTERM, on_signal, base)) &&
             (server->interrupt = evsignal_new(base, SIGINT, on_signal, base)) &&
             !event_add(server->terminate, NULL) && !event_add(server->interrupt, NULL)) ||
@@ -124,8 +104,7 @@ static void stop(struct server *server)
     for (size_t i = 0; i < MAX_LISTENERS; i++)
         listener_free(server->listeners[i]);
     /* From here a second signal kills the process, which loses nothing acknowledged. */
-    struct event *events[] = {server->terminate, server->interrupt, server->hourly,
-                              server->secondly};
+    struct event *events[] = {server->terminate, server->interrupt, server->secondly};
     for (size_t i = 0; i < COUNT(events); i++)
         if (events[i])
             event_free(events[i]);
@@ -145,7 +124,6 @@ bool server_run(struct config *config, struct error *err)
         certificates_publish(&server.certificates, config, err) && publish_address(&server, err);
     if (ok) {
         log_info(PACKAGE_STRING " is ready, with models %s", models_id(server.daemon->models));
-        timer_set(server.hourly, 0);
         timer_set(server.secondly, SECOND_MS);
         event_base_dispatch(server.base);
         log_info("stopping, with %u calls in progress", atomic_load(&server.daemon->channels));

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "store/privacy.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -90,6 +91,7 @@ static bool commit_result(struct job *job, struct store_tx *tx, struct error *er
     row.score = outcome->score;
     row.speech_ms = outcome->speech_ms;
     return store_add_audit(tx, &row, err) &&
+           (outcome->verdict != VERDICT_ACCEPT || store_note_use(tx, row.speaker, err)) &&
            (!mode->commit || mode->commit(&session->attempt, tx, err));
 }
 

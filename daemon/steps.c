@@ -115,3 +115,14 @@ bool steps_redeem(struct steps *steps, const char *tenant, const char *id, struc
     pthread_mutex_unlock(&steps->lock);
     return found || FAIL(err, ERROR_NOT_FOUND, "the step is unknown, used or expired");
 }
+
+void steps_forget(struct steps *steps, const struct store_erased *who, size_t count)
+{
+    pthread_mutex_lock(&steps->lock);
+    for (struct waiting *entry = TAILQ_FIRST(&steps->queue), *next; entry; entry = next) {
+        next = TAILQ_NEXT(entry, queue);
+        if (store_is_erased(who, count, entry->pending.tenant, entry->pending.speaker))
+            discard(steps, entry);
+    }
+    pthread_mutex_unlock(&steps->lock);
+}

@@ -29,4 +29,7 @@ bool steps_issue(struct steps *steps, struct pending *pending, struct error *err
 bool steps_redeem(struct steps *steps, const char *tenant, const char *id, struct pending *out,
                   struct error *err);
 
+/* Drops the steps of speakers who were erased, with their prompts. */
+void steps_forget(struct steps *steps, const struct store_erased *who, size_t count);
+
 #endif

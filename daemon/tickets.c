@@ -23,7 +23,7 @@ struct ticket {
     TAILQ_ENTRY(ticket) queue;
     enum stage stage;
     int64_t since_ms;
-    char id[UUID_TEXT_SIZE], tenant[STORE_NAME_SIZE];
+    char id[UUID_TEXT_SIZE], tenant[STORE_NAME_SIZE], speaker[STORE_NAME_SIZE];
     unsigned roles;
     struct order *order; /* while issued */
     struct watcher *watcher;
@@ -88,6 +88,8 @@ static void leave_stage(struct ticket *ticket)
 {
     TAILQ_REMOVE(&ticket->tickets->queues[ticket->stage], ticket, queue);
     ticket->tickets->counts[ticket->stage]--;
+    if (ticket->order)
+        explicit_bzero(ticket->order, sizeof *ticket->order);
     free(ticket->order);
     ticket->order = NULL;
 }
@@ -96,6 +98,7 @@ static void discard(struct ticket *ticket)
 {
     leave_stage(ticket);
     LIST_REMOVE(ticket, bucket);
+    explicit_bzero(ticket, sizeof *ticket);
     free(ticket);
 }
 
@@ -182,6 +185,26 @@ void tickets_stop(struct tickets *tickets)
     pthread_mutex_unlock(&tickets->lock);
 }
 
+void tickets_forget(struct tickets *tickets, const struct store_erased *who, size_t count)
+{
+    static const struct error gone = {ERROR_NOT_FOUND, "the speaker was erased"};
+    pthread_mutex_lock(&tickets->lock);
+    for (struct ticket *ticket = TAILQ_FIRST(&tickets->queues[ISSUED]), *next; ticket;
+         ticket = next) {
+        next = TAILQ_NEXT(ticket, queue);
+        if (store_is_erased(who, count, ticket->tenant, ticket->speaker))
+            settle(ticket, NULL, &gone);
+    }
+    for (struct ticket *ticket = TAILQ_FIRST(&tickets->queues[CLOSED]); ticket;
+         ticket = TAILQ_NEXT(ticket, queue)) {
+        if (store_is_erased(who, count, ticket->tenant, ticket->speaker)) {
+            explicit_bzero(&ticket->result.next, sizeof ticket->result.next);
+            explicit_bzero(ticket->result.speaker.text, sizeof ticket->result.speaker.text);
+        }
+    }
+    pthread_mutex_unlock(&tickets->lock);
+}
+
 static bool admit(struct tickets *tickets, struct ticket *ticket, struct error *err)
 {
     if (tickets->stopped) {
@@ -208,6 +231,7 @@ bool tickets_issue(struct tickets *tickets, const struct order *order, char id[U
         ticket->roles = order->mode->roles;
         memcpy(ticket->id, id, sizeof ticket->id);
         memcpy(ticket->tenant, order->grant.tenant, sizeof ticket->tenant);
+        memcpy(ticket->speaker, order->speaker, sizeof ticket->speaker);
         pthread_mutex_lock(&tickets->lock);
         ok = admit(tickets, ticket, err);
         pthread_mutex_unlock(&tickets->lock);

@@ -23,6 +23,9 @@ void tickets_expire(struct tickets *tickets);
 /* Ends the tickets that wait for audio, and issues no more. */
 void tickets_stop(struct tickets *tickets);
 
+/* Ends the waiting tickets of speakers who were erased, and wipes their words from results. */
+void tickets_forget(struct tickets *tickets, const struct store_erased *who, size_t count);
+
 bool tickets_issue(struct tickets *tickets, const struct order *order, char id[UUID_TEXT_SIZE],
                    struct error *err);
 

@@ -81,21 +81,26 @@ bool store_put_draft(struct store_tx *tx, struct speaker_id id, const struct sto
 }
 
 bool store_expire_drafts(struct store_tx *tx, int64_t before_ms, int64_t questioned_before_ms,
-                         struct error *err)
+                         bool *more, struct error *err)
 {
-    while (db_run(tx->db,
-                  "SELECT speaker, print FROM prints JOIN speakers ON id = speaker"
-                  " WHERE draft_ms < iif(questions, ?2, ?1) AND draft_ms < max(?1, ?2) LIMIT 1",
-                  ARGS(INT(before_ms), INT(questioned_before_ms)), err)) {
-        if (!db_has_row(tx->db))
-            return true;
+    const int64_t latest_ms = before_ms > questioned_before_ms ? before_ms : questioned_before_ms;
+    for (size_t i = 0; i < STORE_EXPIRY_BATCH; i++) {
+        if (!db_run(tx->db,
+                    "SELECT speaker, print FROM prints JOIN speakers ON id = speaker"
+                    " WHERE draft_ms < ?3"
+                    " AND draft_ms < CASE questions WHEN 0 THEN ?1 ELSE ?2 END LIMIT 1",
+                    ARGS(INT(before_ms), INT(questioned_before_ms), INT(latest_ms)), err))
+            return false;
+        *more = db_has_row(tx->db);
+        if (!*more)
+            break;
         tx->erases = true;
         const struct vault vault = {
             .tx = tx, .row = db_int(tx->db, 0), .id.print = (enum store_print)db_int(tx->db, 1)};
         if (!drop_draft(&vault, err))
-            break;
+            return false;
     }
-    return false;
+    return true;
 }
 
 static bool start_revision(const struct vault *vault, const char *model_id, struct error *err)

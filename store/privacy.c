@@ -8,10 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    USE_GRAIN_MS = 3600 * 1000, /* a use so soon after the last costs no write */
-    EXPIRY_BATCH = 8,           /* each has some 200 kB to overwrite, while verdicts wait */
-};
+enum { USE_GRAIN_MS = 3600 * 1000 }; /* a use so soon after the last costs no write */
 
 static struct label consent_label(struct speaker_id id)
 {
@@ -113,8 +110,7 @@ bool store_expire_speakers(struct store_tx *tx, int64_t before_ms, bool *more, s
     char tenant[STORE_NAME_SIZE], name[STORE_NAME_SIZE];
     const struct store_audit row = {
         .speaker = {.tenant = tenant, .name = name}, .action = "expire", .actor = STORE_OWN_ACTOR};
-    *more = true;
-    for (size_t i = 0; *more && i < EXPIRY_BATCH; i++) {
+    for (size_t i = 0; i < STORE_EXPIRY_BATCH; i++) {
         if (!db_run(tx->db, "SELECT tenant, name FROM speakers WHERE used_ms < ?1 LIMIT 1",
                     ARGS(INT(before_ms - USE_GRAIN_MS)), err))
             return false;

@@ -63,3 +63,12 @@ bool speakers_unknown(struct speaker_id id, struct error *err)
 {
     return FAIL(err, ERROR_NOT_FOUND, "unknown speaker \"%s\"", id.name);
 }
+
+bool store_is_erased(const struct store_erased *who, size_t count, const char *tenant,
+                     const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(who[i].name, name) == 0 && strcmp(who[i].tenant, tenant) == 0)
+            return true;
+    return false;
+}

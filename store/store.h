@@ -63,6 +63,9 @@ struct store_erased {
     char tenant[STORE_NAME_SIZE], name[STORE_NAME_SIZE];
 };
 
+bool store_is_erased(const struct store_erased *who, size_t count, const char *tenant,
+                     const char *name);
+
 /* For whatever keeps a speaker's secrets in memory. It is called on the store's thread once any
  * erasure is committed, and before that is acknowledged. `who` are those erased whole, by name. */
 struct store_listener {
@@ -172,10 +175,10 @@ bool store_get_draft(struct store_tx *tx, struct speaker_id id, struct store_tak
 bool store_put_draft(struct store_tx *tx, struct speaker_id id, const struct store_takes *draft,
                      struct error *err);
 
-/* Erases every tenant's drafts that were last put before a Unix time. The second applies to
- * speakers with questions, whose takes may come one to a phone call. */
+/* Erases a batch of any tenant's drafts that were last put before a Unix time. The second applies
+ * to speakers with questions, whose takes may come one to a phone call. Repeat while `*more`. */
 bool store_expire_drafts(struct store_tx *tx, int64_t before_ms, int64_t questioned_before_ms,
-                         struct error *err);
+                         bool *more, struct error *err);
 
 /* Keeps a voiceprint with its takes, and drops any draft and adaptation. Over another voiceprint
  * it is ERROR_EXISTS, unless `replace`. Takes with a revision came from the draft, which must not

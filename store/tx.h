@@ -7,6 +7,9 @@
 #include "store/seal.h"
 #include "store/store.h"
 
+/* Speakers or drafts to a job. Each has some 200 kB to overwrite, while verdicts wait. */
+enum { STORE_EXPIRY_BATCH = 8 };
+
 struct store_tx {
     struct db *db;
     const struct key *key; /* seals each speaker's own key */

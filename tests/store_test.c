@@ -105,11 +105,11 @@ JOB_TEST(old_drafts_expire_and_voiceprints_stay)
     assert_ok(enrol_in(tx, ID("ann"), false, &err));
     assert_ok(store_put_draft(tx, ID("ann"), &draft, &err));
     assert_ok(store_put_draft(tx, ID("bob"), &draft, &err));
-    assert_ok(store_expire_drafts(tx, 1, 1, &err));
+    assert_ok(store_expire_drafts(tx, 1, 1, &(bool){0}, &err));
     assert_ok(store_get_speaker(tx, ID("bob"), &speaker, &err));
     assert_int_equal(speaker.draft_takes, 3);
 
-    assert_ok(store_expire_drafts(tx, INT64_MAX, 1, &err));
+    assert_ok(store_expire_drafts(tx, INT64_MAX, 1, &(bool){0}, &err));
     assert_fails(store_get_speaker(tx, ID("bob"), &speaker, &err), ERROR_NOT_FOUND, "bob");
     assert_ok(store_get_speaker(tx, ID("ann"), &speaker, &err));
     assert_int_equal(speaker.takes, 3);
@@ -126,10 +126,10 @@ JOB_TEST(questions_alone_keep_a_speaker)
     struct store_speaker speaker;
     assert_ok(store_put_questions(tx, ID("ann"), &two_questions, &err));
     assert_ok(store_put_draft(tx, ID("ann"), &draft, &err));
-    assert_ok(store_expire_drafts(tx, INT64_MAX, 1, &err));
+    assert_ok(store_expire_drafts(tx, INT64_MAX, 1, &(bool){0}, &err));
     assert_ok(store_get_speaker(tx, ID("ann"), &speaker, &err));
     assert_int_equal(speaker.draft_takes, 3);
-    assert_ok(store_expire_drafts(tx, 1, INT64_MAX, &err));
+    assert_ok(store_expire_drafts(tx, 1, INT64_MAX, &(bool){0}, &err));
     assert_ok(store_get_speaker(tx, ID("ann"), &speaker, &err));
     assert_int_equal(speaker.draft_takes, 0);
     assert_int_equal(speaker.questions, 2);
