@@ -32,6 +32,7 @@ include store/local.am
 include channels/local.am
 include daemon/local.am
 include cli/local.am
+include call/words.am
 include bench/local.am
 include tests/local.am
 

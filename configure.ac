@@ -12,6 +12,7 @@ AM_CONDITIONAL([X86], [test "$host_cpu" = x86_64])
 PKG_CHECK_MODULES([DEPS], [libevent libnghttp2 libprotobuf-c sqlite3 libcrypto libssl
                            opus sndfile soxr spandsp libconfuse jansson libutf8proc])
 AC_SEARCH_LIBS([csv_parse], [csv], [], [AC_MSG_ERROR([libcsv is missing])])
+AC_SEARCH_LIBS([svm_train], [svm], [], [AC_MSG_ERROR([libsvm is missing: install libsvm-dev])])
 AC_SEARCH_LIBS([nghttp2_option_new], [nghttp2])
 AC_CHECK_FUNCS([nghttp2_option_set_stream_reset_rate_limit])
 PKG_CHECK_MODULES([CMOCKA], [cmocka])

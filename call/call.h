@@ -10,12 +10,16 @@
 
 enum { CALL_RECENT = 20 }; /* fingerprints worth keeping for a speaker and a mode */
 
+struct transcript;
+
 /* What is known of the claimed speaker. The bytes are opaque outside the engine. */
 struct claim {
     struct bytes voiceprint;
     struct bytes adaptation; /* may be empty; dropping it undoes all adaptation */
     struct bytes recent;     /* earlier calls' call_fingerprint(), end to end; may be empty */
     float carried;           /* outcome_carried() of this verification's last step, or 0 */
+    /* For free speech, or NULL. It must outlive the call, and may grow between pieces of audio. */
+    struct transcript *transcript;
 };
 
 struct call;

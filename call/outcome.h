@@ -38,6 +38,7 @@ struct outcome {
     unsigned speech_ms; /* speech heard */
     unsigned audio_ms;  /* audio consumed up to the verdict */
     unsigned gaussians; /* Gaussians evaluated */
+    unsigned bigrams;   /* of a transcript, that went into `score` */
     unsigned change_ms; /* where in the audio the other voice began, if the speaker changed */
     /* For the two take reasons, counted from 1: the take at fault, and the one that it copies. */
     unsigned take, other_take;

@@ -28,6 +28,7 @@ struct talking {
     struct policy policy;
     struct talk_print enrolled;
     struct talk talk;
+    struct transcript *transcript;
     unsigned looks;
     struct outcome latest;
     bool news; /* `latest` has not been handed out */
@@ -47,7 +48,10 @@ static bool look(struct talking *t, bool last, struct error *err)
         struct talk_voice voice;
         talk_voice(&voice, &t->talk, t->models, scorer);
         const float evidence = talk_compare(&t->enrolled.voice, &voice, t->models, scorer);
-        t->latest = talk_verdict(&t->policy, (struct look){evidence, ++t->looks, last});
+        if (!transcript_weigh(t->transcript, last, err))
+            return false;
+        t->latest =
+            talk_verdict(&t->policy, (struct look){evidence, ++t->looks, last, t->transcript});
     }
     t->latest.speech_ms = (unsigned)t->conversation.speech * FRAME_MS;
     return true;
@@ -112,6 +116,7 @@ bool call_talk(struct call **out, const struct models *models, const struct poli
                       policy->keeps_speech ? TALK_KEPT_MS : 0);
     t->models = models;
     t->policy = *policy;
+    t->transcript = claim->transcript;
     if (claim->voiceprint.size)
         memcpy(t->packed, claim->voiceprint.data, claim->voiceprint.size);
     if (talk_print_unpack(&t->enrolled, (struct bytes){t->packed, claim->voiceprint.size}, models,

@@ -1,5 +1,7 @@
 #include "call/talk_verdict.h"
 
+#include <math.h>
+
 /* Log-likelihood ratios below which a voice is another's: at the end, and with more to come. */
 static const double mismatch = -2, hopeless = -6;
 
@@ -19,16 +21,30 @@ static double threshold(const struct policy *policy, struct look look, double ra
                              calibration_threshold(calibration, rate * share_of_rate(look)));
 }
 
+/* Words can be copied, so the voice alone must pass at this rate. It is what an impostor who has
+ * the speaker's very words gets. */
+static double rate_with_words(double rate)
+{
+    const double laxer = 5, laxest = 0.03;
+    return fmax(rate, fmin(laxer * rate, laxest));
+}
+
 struct outcome talk_verdict(const struct policy *policy, struct look look)
 {
-    const double score = calibration_score(&policy->free_calibration, look.evidence);
-    struct outcome outcome = {.scored = true, .score = (float)score, .evidence = look.evidence};
+    const double voice = calibration_score(&policy->free_calibration, look.evidence);
+    const double score = transcript_fuse(look.transcript, voice), rate = policy->false_accept_rate;
+    struct outcome outcome = {.scored = true,
+                              .score = (float)score,
+                              .evidence = look.evidence,
+                              .bigrams = transcript_bigrams(look.transcript)};
     if (!look.last && !policy->early_verdicts)
         return outcome;
-    if (score >= threshold(policy, look, policy->false_accept_rate)) {
+    if (score >= threshold(policy, look, rate) &&
+        voice >= threshold(policy, look, rate_with_words(rate))) {
         outcome.verdict = VERDICT_ACCEPT;
         outcome.reason = REASON_MATCH;
-    } else if (score < (look.last ? mismatch : hopeless)) {
+    } else if (voice < hopeless || (voice < 0 && score < (look.last ? mismatch : hopeless))) {
+        /* Odd words never reject a likely voice, and the right ones never save a hopeless one. */
         outcome.verdict = VERDICT_REJECT;
         outcome.reason = REASON_VOICE_MISMATCH;
     }

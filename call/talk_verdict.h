@@ -4,11 +4,13 @@
 
 #include "call/outcome.h"
 #include "call/policy.h"
+#include "call/transcript.h"
 
 struct look {
-    float evidence;  /* of the voice, over all the speech so far */
-    unsigned number; /* from 1 */
-    bool last;       /* no more speech will be heard */
+    float evidence;                      /* of the voice, over all the speech so far */
+    unsigned number;                     /* from 1 */
+    bool last;                           /* no more speech will be heard */
+    const struct transcript *transcript; /* may be NULL */
 };
 
 /* Before the last look, an inconclusive outcome means that the call listens on. */

@@ -173,15 +173,19 @@ void chart_close(struct chart *chart)
 
 void chart_line_begin(struct chart *chart, const char *label, unsigned colour, bool filled)
 {
+    static const char *const strokes[] = {
+        [STROKE_PLAIN] = "stroke-width='1.6'",
+        [STROKE_BOLD] = "stroke-width='3.5' stroke-linecap='round'",
+        [STROKE_DASHED] = "stroke-width='1.2' stroke-dasharray='4 4'",
+    };
     if (label && chart->key_count < CHART_MAX_KEYS) {
         chart->keys[chart->key_count].label = label;
         chart->keys[chart->key_count++].colour = colour;
     }
     chart->drawing = false;
     fprintf(chart->stream,
-            "<path stroke='%s' stroke-width='1.6' stroke-linejoin='round' fill='%s' "
-            "fill-opacity='.18' d='",
-            colour_code(colour), filled ? colour_code(colour) : "none");
+            "<path stroke='%s' %s stroke-linejoin='round' fill='%s' fill-opacity='.18' d='",
+            colour_code(colour), strokes[chart->stroke], filled ? colour_code(colour) : "none");
 }
 
 void chart_line_to(struct chart *chart, double x, double y)
@@ -241,7 +245,8 @@ void chart_rule_y(struct chart *chart, double y, const char *label)
 
 void chart_dot(struct chart *chart, double x, double y, const char *label, unsigned colour)
 {
-    fprintf(chart->stream, "<circle cx='%.1f' cy='%.1f' r='4.5' fill='%s' stroke='#fff'/>\n",
-            pixel_x(chart, x), pixel_y(chart, y), colour_code(colour));
+    fprintf(chart->stream, "<circle cx='%.1f' cy='%.1f' r='%g' fill='%s' stroke='#fff'/>\n",
+            pixel_x(chart, x), pixel_y(chart, y), chart->dot_radius > 0 ? chart->dot_radius : 4.5,
+            colour_code(colour));
     put_label(chart, pixel_x(chart, x), pixel_y(chart, y) - 6, label);
 }

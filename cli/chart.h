@@ -26,6 +26,9 @@ struct chart {
     const char *title;
     unsigned width, height; /* pixels; the page is 1,000 wide */
     struct axis x, y;
+    /* These two may change between one mark and the next. Zero is the usual. */
+    enum { STROKE_PLAIN, STROKE_BOLD, STROKE_DASHED } stroke;
+    double dot_radius;
 
     struct {
         const char *label; /* must last until chart_close() */

@@ -20,7 +20,7 @@ static void write_results(FILE *stream, const struct trials *trials)
 {
     const struct corpus *corpus = &trials->corpus;
     fputs("voiceprint\taudio\tkind\tverdict\treason\tscore\tevidence\tearly\tspeech_ms\taudio_"
-          "ms\tgaussians\n",
+          "ms\tgaussians\tbigrams\n",
           stream);
     for (size_t row = 0; row < corpus->trial_count; row++) {
         const struct outcome *outcome = &trials->outcomes[row];
@@ -32,8 +32,8 @@ static void write_results(FILE *stream, const struct trials *trials)
             fprintf(stream, "%.9g\t%.9g", outcome->score, outcome->evidence);
         else
             fputc('\t', stream);
-        fprintf(stream, "\t%d\t%u\t%u\t%u\n", outcome->early, outcome->speech_ms, outcome->audio_ms,
-                outcome->gaussians);
+        fprintf(stream, "\t%d\t%u\t%u\t%u\t%u\n", outcome->early, outcome->speech_ms,
+                outcome->audio_ms, outcome->gaussians, outcome->bigrams);
     }
 }
 
@@ -112,7 +112,8 @@ bool command_eval(struct cli *cli, struct error *err)
         "go through one, in a scratch tenant that is removed afterwards.",
         "Both lists have the columns voiceprint, audio and text. A trial's kind, such as\n"
         "target, impostor or wrong-text, is only used to count errors. A trial's text is\n"
-        "its prompt with --mode digits, and the expected answer with --mode answer.\n\n"
+        "its prompt with --mode digits, and the expected answer with --mode answer.\n"
+        "With --mode free, the column transcript may name a text file of what was said.\n\n"
         "Example: viv eval calls/ --mode phrase --out results.tsv --report report.html",
         flags,
         1,

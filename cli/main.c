@@ -32,8 +32,10 @@ static const struct command {
     {"rotate-key", command_rotate_key, "replace the master key"},
     {"eval", command_eval, "measure error rates on a corpus"},
     {"calibrate", command_calibrate, "fit scores and thresholds to labelled calls"},
+    {"fuse", command_fuse, "train the fusion of voice and words on labelled calls"},
     {"explain", command_explain, "draw how one call is judged"},
     {"paper", command_paper, "repeat the experiments of Li's paper on a corpus"},
+    {"compare", command_compare, "repeat Garcia-Romero's comparison of voice, words and fusions"},
     {"phones", command_phones, "show how a phrase's text will be pronounced"},
     {"train", command_train, "train a model set from recordings of many speakers"},
 };

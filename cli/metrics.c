@@ -133,6 +133,11 @@ static int by_score(const void *a, const void *b)
     return (x->score > y->score) - (x->score < y->score);
 }
 
+void ranked_sort(struct ranked *trials, size_t count)
+{
+    qsort(trials, count, sizeof *trials, by_score);
+}
+
 static int by_voiceprint(const void *a, const void *b)
 {
     const struct ranked *x = a, *y = b;
@@ -246,7 +251,7 @@ bool metrics_measure(struct metrics *out, const struct labelled_outcomes *trials
         out->kind_counts[trials->labels[i].kind]++;
     }
     measure_individuals(out);
-    qsort(out->trials, out->count, sizeof *out->trials, by_score);
+    ranked_sort(out->trials, out->count);
     return estimate_figures(out, seed, threads, err);
 }
 

@@ -34,6 +34,9 @@ struct ranked {
     bool accepted;
 };
 
+/* By rising score. */
+void ranked_sort(struct ranked *trials, size_t count);
+
 struct metrics {
     struct ranked *trials; /* by rising score */
     size_t count, voiceprint_count;

@@ -1,7 +1,5 @@
 #include "cli/report.h"
 
-#include "cli/chart.h"
-
 #include <math.h>
 
 enum { BINS = 60 };
@@ -38,16 +36,22 @@ static double within(const struct axis *axis, double share)
     return fmax(share, axis->min);
 }
 
+void report_draw_sweep(struct chart *chart, struct sweep *sweep, const char *label, unsigned colour)
+{
+    chart_line_begin(chart, label, colour, false);
+    do
+        chart_line_to(chart, within(&chart->x, sweep->false_accept),
+                      within(&chart->y, sweep->miss));
+    while (sweep_step(sweep));
+    chart_line_end(chart);
+}
+
 static void draw_curve(struct chart *chart, const struct metrics *metrics, enum kind against)
 {
     struct sweep sweep;
     if (!sweep_start(&sweep, metrics->trials, metrics->count, NULL, against))
         return;
-    chart_line_begin(chart, kind_name(against), kind_colour(against), false);
-    do
-        chart_line_to(chart, within(&chart->x, sweep.false_accept), within(&chart->y, sweep.miss));
-    while (sweep_step(&sweep));
-    chart_line_end(chart);
+    report_draw_sweep(chart, &sweep, kind_name(against), kind_colour(against));
     const struct estimate *accepted = &metrics->figures[FIGURE_ACCEPTED];
     chart_dot(chart, within(&chart->x, accepted[against].value / 100),
               within(&chart->y, 1 - accepted[KIND_TARGET].value / 100), NULL, kind_colour(against));

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "call/digits.h"
+#include "cli/transcripts.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,6 +23,9 @@ void trial_flags(struct flag flags[TRIAL_FLAG_COUNT], struct trial_options *opti
          .text = &options->calibration},
         {"dictionary", "FILE", "a dictionary in CMUdict's format", .text = &options->dictionary},
         {"no-early", NULL, "hear every call to its end", .on = &options->no_early},
+        {"no-words", NULL, "ignore the transcripts of free speech", .on = &options->no_words},
+        {"fusion", "FILE", "from viv fuse, in place of the model set's own",
+         .text = &options->fusion},
         line_side_flag(&options->side),
         {"codec", "NAME", "send the trials as ulaw, alaw or opus (default: pcm)",
          .text = &options->codec},
@@ -80,16 +84,28 @@ static bool check_options(struct trials *out, struct cli *cli, struct error *err
     if (out->mode == MODE_ANSWER && (options->calibration || options->false_accept))
         return FAIL(err, ERROR_INVALID, "--calibration and --false-accept don't apply to answers");
     if (cli_names_daemon(cli) && (options->models || options->calibration || options->dictionary ||
-                                  options->no_early || out->trial_line.loss > 0))
+                                  options->fusion || options->no_early || out->trial_line.loss > 0))
         return FAIL(err, ERROR_INVALID,
-                    "--models, --calibration, --dictionary, --no-early and --loss work only "
-                    "without a daemon");
+                    "--models, --calibration, --dictionary, --fusion, --no-early and --loss "
+                    "work only without a daemon");
     return true;
 }
 
 size_t trials_enrolments(const struct trials *trials)
 {
     return trials->mode == MODE_ANSWER ? 0 : trials->corpus.voiceprints.count;
+}
+
+bool trials_use_words(const struct trials *trials)
+{
+    return trials->mode == MODE_FREE && !trials->options->no_words;
+}
+
+bool trials_transcript(char **out, const struct trials *trials, const struct table *list,
+                       size_t row, struct error *err)
+{
+    return trials_use_words(trials) ? transcript_read_row(out, list, row, err)
+                                    : transcript_read(out, NULL, err);
 }
 
 size_t trials_phrase_row(const struct trials *trials, const struct group *voiceprint)
@@ -121,14 +137,23 @@ static bool check_phrase(const struct trials *trials, const struct group *voicep
 }
 
 /* A missing file should not wait for an hour's work to be noticed. */
-static bool check_file(const struct table *list, size_t row, struct error *err)
+static bool check_file(const struct table *list, size_t row, size_t column, struct error *err)
 {
     char *path = NULL;
-    if (!table_path(&path, list, row, CORPUS_AUDIO, err))
+    if (!table_path(&path, list, row, column, err))
         return false;
     const bool ok = !access(path, R_OK) || FAIL_ERRNO(err, path);
     free(path);
     return ok || FAIL_AT_ROW(list, row, err);
+}
+
+static bool check_transcripts(const struct table *list, struct error *err)
+{
+    for (size_t row = 0; row < table_rows(list); row++)
+        if (*table_cell(list, row, CORPUS_TRANSCRIPT) &&
+            !check_file(list, row, CORPUS_TRANSCRIPT, err))
+            return false;
+    return true;
 }
 
 static bool check_digits(const struct table *list, struct error *err)
@@ -148,10 +173,11 @@ static bool check_corpus(const struct trials *trials, struct error *err)
     for (size_t i = 0; ok && i < trials_enrolments(trials); i++)
         ok = check_phrase(trials, &corpus->voiceprints.items[i], err);
     for (size_t row = 0; ok && corpus->takes && row < table_rows(corpus->takes); row++)
-        ok = check_file(corpus->takes, row, err);
+        ok = check_file(corpus->takes, row, CORPUS_AUDIO, err);
     for (size_t i = 0; ok && i < corpus->recordings.count; i++)
-        ok = check_file(corpus->trials, corpus->recordings.items[i].rows[0], err);
-    return ok;
+        ok = check_file(corpus->trials, corpus->recordings.items[i].rows[0], CORPUS_AUDIO, err);
+    return ok && (!trials_use_words(trials) || (check_transcripts(corpus->takes, err) &&
+                                                check_transcripts(corpus->trials, err)));
 }
 
 bool trials_prepare(struct trials *out, struct cli *cli, const struct trial_options *options,

@@ -10,15 +10,15 @@
 
 /* As typed, with NULL or zero for the default. */
 struct trial_options {
-    const char *mode, *decoder, *models, *calibration, *false_accept, *dictionary;
+    const char *mode, *decoder, *models, *calibration, *false_accept, *dictionary, *fusion;
     const char *side, *codec, *loss;
     double bitrate;
     unsigned seed;
-    bool no_early, code_takes;
+    bool no_early, no_words, code_takes;
 };
 
 /* Writes the options as flags, and then the flag that ends a list. */
-enum { TRIAL_FLAG_COUNT = 13 + 1 };
+enum { TRIAL_FLAG_COUNT = 15 + 1 };
 void trial_flags(struct flag flags[TRIAL_FLAG_COUNT], struct trial_options *options);
 
 struct models;
@@ -65,6 +65,11 @@ bool trials_send_take(struct payloads *out, const struct trials *trials, size_t 
                       struct error *err);
 bool trials_send_trial(struct payloads *out, const struct trials *trials, size_t row,
                        struct error *err);
+
+bool trials_use_words(const struct trials *trials);
+/* The transcript of a row of either list, or "" if the run uses none. The caller frees it. */
+bool trials_transcript(char **out, const struct trials *trials, const struct table *list,
+                       size_t row, struct error *err);
 
 /* The row of `takes` that gives a voiceprint's phrase: the first with a text, or else the first. */
 size_t trials_phrase_row(const struct trials *trials, const struct group *voiceprint);

@@ -3,12 +3,15 @@
 #include "call/answer.h"
 #include "call/digits.h"
 #include "call/talk.h"
+#include "call/transcript.h"
 #include "cli/parallel.h"
 #include "cli/progress.h"
+#include "cli/transcripts.h"
 #include "cli/trials.h"
 #include "engine/lexicon.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct run {
     struct trials *trials;
@@ -16,6 +19,9 @@ struct run {
     struct lexicon *lexicon; /* NULL if no text needs it */
     struct policy policy;
     struct claim *claims; /* one for each voiceprint */
+    struct fusion fusion;
+    struct idiolects idiolects;
+    struct background *background; /* NULL if the run has no use for words */
     struct progress progress;
 };
 
@@ -47,6 +53,15 @@ static bool load_lexicon(struct run *run, struct error *err)
     for (size_t row = 0; run->trials->mode == MODE_PHRASE && row < table_rows(takes); row++)
         needed = needed || *table_cell(takes, row, CORPUS_TEXT);
     return !needed || lexicon_load(&run->lexicon, run->trials->options->dictionary, err);
+}
+
+static bool load_words(struct run *run, struct error *err)
+{
+    const struct trials *trials = run->trials;
+    return !trials_use_words(trials) ||
+           (transcript_load_fusion(&run->fusion, run->models, trials->options->fusion, err) &&
+            idiolects_read(&run->idiolects, &trials->corpus, 1, err) &&
+            idiolects_background(&run->background, &run->idiolects, SIZE_MAX, err));
 }
 
 static bool read_takes(struct enrolment *out, const struct trials *trials,
@@ -108,19 +123,35 @@ static bool feed(struct call *call, const struct payloads *payloads, struct erro
     return call_finish(call, err);
 }
 
-static bool start(struct call **out, const struct run *run, size_t row, struct audio_format format,
-                  struct error *err)
+static bool read_words(struct transcript *out, const struct run *run, size_t row, struct error *err)
 {
     const struct corpus *corpus = &run->trials->corpus;
-    const struct claim *claim = &run->claims[corpus->labels[row].voiceprint];
+    if (!run->background)
+        return true;
+    *out = (struct transcript){.fusion = &run->fusion,
+                               .background = run->background,
+                               .claimed = &run->idiolects.speakers[corpus->labels[row].voiceprint]};
+    char *text = NULL;
+    const bool ok = transcript_read_row(&text, corpus->trials, row, err) &&
+                    transcript_add(out, text, strlen(text), err);
+    free(text);
+    return ok;
+}
+
+static bool start(struct call **out, const struct run *run, size_t row, struct audio_format format,
+                  struct transcript *transcript, struct error *err)
+{
+    const struct corpus *corpus = &run->trials->corpus;
+    struct claim claim = run->claims[corpus->labels[row].voiceprint];
+    claim.transcript = transcript;
     const char *text = table_cell(corpus->trials, row, CORPUS_TEXT);
     if (run->trials->mode == MODE_ANSWER)
         return call_answer(out, run->models, &run->policy, format, run->lexicon, text, err);
     if (run->trials->mode == MODE_DIGITS)
-        return call_digits(out, run->models, &run->policy, format, claim, text, err);
+        return call_digits(out, run->models, &run->policy, format, &claim, text, err);
     if (run->trials->mode == MODE_FREE)
-        return call_talk(out, run->models, &run->policy, format, claim, err);
-    return call_verify(out, run->models, &run->policy, format, claim, err);
+        return call_talk(out, run->models, &run->policy, format, &claim, err);
+    return call_verify(out, run->models, &run->policy, format, &claim, err);
 }
 
 static bool verify(struct run *run, size_t row, const struct payloads *payloads, struct error *err)
@@ -134,11 +165,16 @@ static bool verify(struct run *run, size_t row, const struct payloads *payloads,
                FAIL_AT_ROW(corpus->trials, row, err);
     }
     struct call *call = NULL;
-    const bool ok = start(&call, run, row, payloads->format, err) && feed(call, payloads, err);
+    struct transcript transcript = {0};
+    if (!read_words(&transcript, run, row, err))
+        return false;
+    const bool ok =
+        start(&call, run, row, payloads->format, &transcript, err) && feed(call, payloads, err);
     if (ok)
         run->trials->outcomes[row] = *call_outcome(call);
     if (call)
         call_free(call);
+    transcript_free(&transcript);
     progress_step(&run->progress, 1);
     return ok || FAIL_AT_ROW(corpus->trials, row, err);
 }
@@ -174,13 +210,16 @@ bool trials_run_here(struct trials *trials, struct error *err)
     if (!run.claims)
         return FAIL_MEMORY(err);
     const bool ok = models_load(&run.models, trials->options->models, err) &&
-                    choose_policy(&run, err) && load_lexicon(&run, err) &&
+                    choose_policy(&run, err) && load_lexicon(&run, err) && load_words(&run, err) &&
                     run_stage(&run, "enrolling", voiceprints, voiceprints, enrol, err) &&
                     run_stage(&run, "verifying", corpus->trial_count, corpus->recordings.count,
                               try_recording, err);
     for (size_t i = 0; i < voiceprints; i++)
         free(run.claims[i].voiceprint.data);
     free(run.claims);
+    background_release(run.background);
+    idiolects_free(&run.idiolects);
+    fusion_free(&run.fusion);
     lexicon_free(run.lexicon);
     if (run.models)
         models_free(run.models);
