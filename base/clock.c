@@ -32,6 +32,11 @@ int64_t clock_cpu_ns(void)
     return read_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+int64_t clock_thread_cpu_ns(void)
+{
+    return read_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
 void clock_format(char text[CLOCK_TEXT_SIZE], int64_t unix_ms)
 {
     const time_t seconds = unix_ms / 1000;

@@ -1,6 +1,6 @@
-/* The log: one line per event on standard error, as "TIME LEVEL message". Any thread may call.
- * Control characters are escaped, so a client's text can't forge a line. Never log audio, a
- * pass-phrase, a token or a ticket. */
+/* The log: one line per event on standard error, as "TIME LEVEL message name=value…" or as a JSON
+ * object. Any thread may call. Control characters are escaped, so a client's text can't forge a
+ * line. Never log audio, a pass-phrase, a token or a ticket. */
 #ifndef BASE_LOG_H
 #define BASE_LOG_H
 
@@ -13,6 +13,17 @@ bool log_parse_level(enum log_level *out, const char *name, struct error *err);
 
 /* The default is LEVEL_INFO. */
 void log_set_level(enum log_level level);
+
+void log_set_json(bool json);
+
+/* It has a text, or else a number. */
+struct log_field {
+    const char *name, *text;
+    long long number;
+};
+
+/* `fields` ends with one that has no name. */
+void log_event(enum log_level level, const char *message, const struct log_field *fields);
 
 void log_write(enum log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/queue.h>
 
 /* The `type` whose `member` is at `pointer`. */
@@ -20,13 +21,20 @@ STAILQ_HEAD(task_list, task);
 
 struct pool;
 
-/* `name` is what `top -H` shows. */
-bool pool_new(struct pool **out, const char *name, unsigned threads, struct error *err);
+/* `name` is what `top -H` shows. The threads add `niceness` to the caller's. */
+bool pool_new(struct pool **out, const char *name, unsigned threads, unsigned niceness,
+              struct error *err);
 
 /* Runs what is queued, then ends the threads. */
 void pool_free(struct pool *pool);
 
 /* Takes the whole list, under one lock and with one wake-up. Any thread may call. */
 void pool_submit(struct pool *pool, struct task_list *tasks);
+
+/* From now on, no more than this many tasks start side by side. Any thread may call. */
+void pool_allow(struct pool *pool, unsigned tasks);
+
+/* The CPU time of all its threads. Any thread may call. */
+int64_t pool_cpu_ns(const struct pool *pool);
 
 #endif

@@ -79,12 +79,15 @@ static void drop_input(struct grpc_stream *stream, size_t size)
 /* As trailers after a reply, or as the only headers of a call that had none. */
 static void submit_status(struct grpc_stream *stream)
 {
-    char code[12], message[3 * sizeof stream->status.message];
+    char code[12], retry[12], message[3 * sizeof stream->status.message];
     snprintf(code, sizeof code, "%d", (int)stream->status.code);
     grpc_escape(message, stream->status.message);
+    const unsigned retry_ms = error_retry_ms(&stream->status);
+    snprintf(retry, sizeof retry, "%u", retry_ms);
     const nghttp2_nv all[] = {header(":status", "200"), header("content-type", "application/grpc"),
-                              header("grpc-status", code), header("grpc-message", message)};
-    const size_t count = COUNT(all) - !*message;
+                              header("grpc-status", code), header("grpc-message", message),
+                              header("grpc-retry-pushback-ms", retry)};
+    const size_t count = COUNT(all) - !*message - !retry_ms;
     nghttp2_session *session = stream->grpc->session;
     if (stream->responding ? nghttp2_submit_trailer(session, stream->id, all + 2, count - 2)
                            : nghttp2_submit_response(session, stream->id, all, count, NULL))

@@ -33,12 +33,15 @@ void report_spell(struct report_text *out, const struct report *report)
                                     {"digits", report->digits},
                                     {"takes_needed", out->number},
                                     {"enrolled", report->is_take ? enrolled : NULL},
+                                    {"retry_ms", out->retry_ms},
                                     {"error", error ? error->message : NULL},
                                     {"reason", error ? code_names[error->code] : report->reason},
                                     {"verdict", error ? "error" : report->verdict},
                                 }};
     if (report->is_take)
         snprintf(out->number, sizeof out->number, "%u", report->takes_needed);
+    if (error_retry_ms(error))
+        snprintf(out->retry_ms, sizeof out->retry_ms, "%u", error_retry_ms(error));
     for (size_t i = 0; i < REPORT_FIELDS; i++)
         if (!out->fields[i].value)
             out->fields[i].value = "";

@@ -19,14 +19,14 @@ struct report {
     bool enrolled; /* the voiceprint is stored */
 };
 
-enum { REPORT_FIELDS = 10 };
+enum { REPORT_FIELDS = 11 };
 
 /* It points into the report, and into itself. */
 struct report_text {
     struct {
         const char *name, *value;
     } fields[REPORT_FIELDS];
-    char number[12];
+    char number[12], retry_ms[12];
 };
 
 /* Gives every field, the unset ones as "", so that none stays over from an earlier call. The

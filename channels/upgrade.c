@@ -94,12 +94,15 @@ static const char *status_of(enum error_code code)
 
 void upgrade_refuse(char reply[UPGRADE_REPLY_SIZE], const struct error *err)
 {
+    char retry[32] = "";
+    if (error_retry_ms(err))
+        snprintf(retry, sizeof retry, "Retry-After: %u\r\n", (error_retry_ms(err) + 999) / 1000);
     snprintf(reply, UPGRADE_REPLY_SIZE,
-             "HTTP/1.1 %s\r\n"
+             "HTTP/1.1 %s\r\n%s"
              "Connection: close\r\n"
              "Content-Type: text/plain; charset=utf-8\r\n"
              "X-Content-Type-Options: nosniff\r\n"
              "Sec-WebSocket-Version: 13\r\n"
              "Content-Length: %zu\r\n\r\n%s\n",
-             status_of(err->code), strlen(err->message) + 1, err->message);
+             status_of(err->code), retry, strlen(err->message) + 1, err->message);
 }

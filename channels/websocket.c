@@ -206,8 +206,9 @@ static void say_close(const struct websocket *socket, const struct error *error)
     size_t length = 0;
     while (length < MAX_CLOSE_REASON && reason[length] && reason[length] < 0x80)
         length++;
-    wslay_event_queue_close(socket->frames,
-                            error ? WSLAY_CODE_POLICY_VIOLATION : WSLAY_CODE_NORMAL_CLOSURE, reason,
+    enum { TRY_AGAIN_LATER = 1013 }; /* newer than wslay */
+    const uint16_t failure = error_retry_ms(error) ? TRY_AGAIN_LATER : WSLAY_CODE_POLICY_VIOLATION;
+    wslay_event_queue_close(socket->frames, error ? failure : WSLAY_CODE_NORMAL_CLOSURE, reason,
                             length);
     wslay_event_send(socket->frames);
 }

@@ -20,6 +20,7 @@ bool command_phones(struct cli *cli, struct error *err);
 bool command_questions(struct cli *cli, struct error *err);
 bool command_speakers(struct cli *cli, struct error *err);
 bool command_status(struct cli *cli, struct error *err);
+bool command_top(struct cli *cli, struct error *err);
 bool command_verify(struct cli *cli, struct error *err);
 bool command_train(struct cli *cli, struct error *err);
 

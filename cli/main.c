@@ -30,6 +30,7 @@ static const struct command {
     {"check", command_check, "check the database, or a backup, for damage"},
     {"restore", command_restore, "make a state folder from a backup"},
     {"rotate-key", command_rotate_key, "replace the master key"},
+    {"top", command_top, "watch the daemon's load, latency and verdicts, live"},
     {"eval", command_eval, "measure error rates on a corpus"},
     {"calibrate", command_calibrate, "fit scores and thresholds to labelled calls"},
     {"fuse", command_fuse, "train the fusion of voice and words on labelled calls"},

@@ -7,11 +7,13 @@
 #include <confuse.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { DEFAULT_PORT = 7330, MAX_FILE_SIZE = 1 << 20 };
 
 enum kind {
     KIND_PATH,
+    KIND_FILE, /* a path that must be readable, or nothing */
     KIND_NUMBER,
     KIND_SWITCH,
     KIND_ADDRESS,
@@ -24,39 +26,44 @@ enum kind {
 
 struct setting {
     const char *name;
-    size_t offset;
+    size_t offset, size;
     enum kind kind;
     unsigned least, most;
+    bool live; /* a reload may change it, since it is read from the daemon's at each use */
 };
 
-#define FIELD(name) #name, offsetof(struct config, name)
+#define FIELD(field)                                                                               \
+    .name = #field, .offset = offsetof(struct config, field),                                      \
+    .size = sizeof((struct config *)0)->field
 
 static const struct setting settings[] = {
     {FIELD(state), .kind = KIND_PATH},
     {FIELD(key_file), .kind = KIND_PATH},
     {FIELD(listen), .kind = KIND_ADDRESS},
-    {FIELD(log_level), .kind = KIND_LEVEL},
+    {FIELD(log_level), .kind = KIND_LEVEL, .live = true},
+    {FIELD(log_json), .kind = KIND_SWITCH, .live = true},
+    {FIELD(log_calls), .kind = KIND_SWITCH, .live = true},
     {FIELD(model_set), .kind = KIND_PATH},
-    {FIELD(calibration), .kind = KIND_PATH},
-    {FIELD(digit_calibration), .kind = KIND_PATH},
-    {FIELD(free_calibration), .kind = KIND_PATH},
-    {FIELD(dictionary), .kind = KIND_PATH},
-    {FIELD(decoder), .kind = KIND_SEARCH},
-    {FIELD(false_accept_rate), .kind = KIND_RATE},
-    {FIELD(early_verdicts), .kind = KIND_SWITCH},
-    {FIELD(adapt), .kind = KIND_SWITCH},
-    {FIELD(adapt_hours), KIND_NUMBER, 0, 8760},
-    {FIELD(remember_attempts), .kind = KIND_SWITCH},
-    {FIELD(no_input_ms), KIND_NUMBER, 500, 60000},
-    {FIELD(end_silence_ms), KIND_NUMBER, 100, 5000},
-    {FIELD(max_call_ms), KIND_NUMBER, 1000, 60000},
+    {FIELD(calibration), .kind = KIND_FILE, .live = true},
+    {FIELD(digit_calibration), .kind = KIND_FILE, .live = true},
+    {FIELD(free_calibration), .kind = KIND_FILE, .live = true},
+    {FIELD(dictionary), .kind = KIND_FILE},
+    {FIELD(decoder), .kind = KIND_SEARCH, .live = true},
+    {FIELD(false_accept_rate), .kind = KIND_RATE, .live = true},
+    {FIELD(early_verdicts), .kind = KIND_SWITCH, .live = true},
+    {FIELD(adapt), .kind = KIND_SWITCH, .live = true},
+    {FIELD(adapt_hours), KIND_NUMBER, 0, 8760, .live = true},
+    {FIELD(remember_attempts), .kind = KIND_SWITCH, .live = true},
+    {FIELD(no_input_ms), KIND_NUMBER, 500, 60000, .live = true},
+    {FIELD(end_silence_ms), KIND_NUMBER, 100, 5000, .live = true},
+    {FIELD(max_call_ms), KIND_NUMBER, 1000, 60000, .live = true},
     {FIELD(talk_silence_ms), KIND_NUMBER, 1000, 600000},
-    {FIELD(stall_ms), KIND_NUMBER, 100, 60000},
-    {FIELD(step_up), .kind = KIND_SWITCH},
-    {FIELD(single_answer), .kind = KIND_SWITCH},
+    {FIELD(stall_ms), KIND_NUMBER, 100, 60000, .live = true},
+    {FIELD(step_up), .kind = KIND_SWITCH, .live = true},
+    {FIELD(single_answer), .kind = KIND_SWITCH, .live = true},
     {FIELD(step_ms), KIND_NUMBER, 100, 600000},
-    {FIELD(automatic_enrolment_days), KIND_NUMBER, 1, 3650},
-    {FIELD(enrolment_days), KIND_NUMBER, 1, 3650},
+    {FIELD(automatic_enrolment_days), KIND_NUMBER, 1, 3650, .live = true},
+    {FIELD(enrolment_days), KIND_NUMBER, 1, 3650, .live = true},
     {FIELD(require_consent), .kind = KIND_SWITCH},
     {FIELD(idle_days), KIND_NUMBER, 0, 36500},
     {FIELD(audit_days), KIND_NUMBER, 0, 36500},
@@ -64,27 +71,33 @@ static const struct setting settings[] = {
     {FIELD(audiosocket_listen), .kind = KIND_PORT},
     {FIELD(fastagi_listen), .kind = KIND_PORT},
     {FIELD(websocket_listen), .kind = KIND_PORT},
-    {FIELD(tls_certificate), .kind = KIND_PATH},
-    {FIELD(tls_key), .kind = KIND_PATH},
-    {FIELD(tls_client_ca), .kind = KIND_PATH},
-    {FIELD(websocket_client_ca), .kind = KIND_PATH},
+    {FIELD(tls_certificate), .kind = KIND_FILE, .live = true},
+    {FIELD(tls_key), .kind = KIND_FILE, .live = true},
+    {FIELD(tls_client_ca), .kind = KIND_FILE, .live = true},
+    {FIELD(websocket_client_ca), .kind = KIND_FILE, .live = true},
     {FIELD(grpc_tls), .kind = KIND_SWITCH},
     {FIELD(websocket_tls), .kind = KIND_SWITCH},
-    {FIELD(allowed_peers), .kind = KIND_PEERS},
-    {FIELD(handshake_ms), KIND_NUMBER, 100, 60000},
-    {FIELD(idle_ms), KIND_NUMBER, 100, 86400000},
-    {FIELD(token_rate), KIND_NUMBER, 1, 1000000},
-    {FIELD(lockout_failures), KIND_NUMBER, 0, 1000},
-    {FIELD(lockout_ms), KIND_NUMBER, 100, 86400000},
-    {FIELD(lockout_max_ms), KIND_NUMBER, 100, 2592000000},
+    {FIELD(allowed_peers), .kind = KIND_PEERS, .live = true},
+    {FIELD(handshake_ms), KIND_NUMBER, 100, 60000, .live = true},
+    {FIELD(idle_ms), KIND_NUMBER, 100, 86400000, .live = true},
+    {FIELD(token_rate), KIND_NUMBER, 1, 1000000, .live = true},
+    {FIELD(lockout_failures), KIND_NUMBER, 0, 1000, .live = true},
+    {FIELD(lockout_ms), KIND_NUMBER, 100, 86400000, .live = true},
+    {FIELD(lockout_max_ms), KIND_NUMBER, 100, 2592000000, .live = true},
     {FIELD(rtp_ports), KIND_NUMBER, 1, 65535},
     {FIELD(join_ms), KIND_NUMBER, 100, 600000},
     {FIELD(loops), KIND_NUMBER, 0, 256},
     {FIELD(workers), KIND_NUMBER, 0, 1024},
     {FIELD(batch_ms), KIND_NUMBER, 1, 100},
-    {FIELD(max_channels), KIND_NUMBER, 1, 1000000},
-    {FIELD(max_connections), KIND_NUMBER, 1, 1000000},
-    {FIELD(drain_ms), KIND_NUMBER, 0, 600000},
+    {FIELD(max_channels), KIND_NUMBER, 1, 1000000, .live = true},
+    {FIELD(max_connections), KIND_NUMBER, 1, 1000000, .live = true},
+    {FIELD(max_load_percent), KIND_NUMBER, 0, 100, .live = true},
+    {FIELD(bulk_nice), KIND_NUMBER, 0, 19},
+    {FIELD(monitor_listen), .kind = KIND_PORT},
+    {FIELD(agent_listen), .kind = KIND_PORT},
+    {FIELD(monitor_peers), .kind = KIND_PEERS, .live = true},
+    {FIELD(drain_notice_ms), KIND_NUMBER, 0, 600000, .live = true},
+    {FIELD(drain_ms), KIND_NUMBER, 0, 600000, .live = true},
 };
 
 void config_default(struct config *config)
@@ -117,6 +130,8 @@ void config_default(struct config *config)
         .batch_ms = 20,
         .max_channels = 5000,
         .max_connections = 20000,
+        .max_load_percent = 80,
+        .bulk_nice = 5,
         .drain_ms = 15000,
     };
 }
@@ -141,6 +156,10 @@ static bool parse_number(unsigned *out, const struct setting *setting, const cha
 static bool parse(void *out, const struct setting *setting, const char *text, struct error *err)
 {
     switch (setting->kind) {
+    case KIND_FILE:
+        if (*text && access(text, R_OK) != 0)
+            return FAIL_ERRNO(err, text);
+        /* fall through */
     case KIND_PATH:
         return snprintf(out, PATH_MAX, "%s", text) < PATH_MAX ||
                FAIL(err, ERROR_INVALID, "the path is too long");
@@ -173,6 +192,35 @@ bool config_set(struct config *config, const char *name, const char *value, stru
             return parse((char *)config + setting->offset, setting, value, err) ||
                    FAIL_WITHIN(err, "%s", name);
     return FAIL(err, ERROR_INVALID, "there is no setting named %s", name);
+}
+
+static bool differs(const struct setting *setting, const struct config *a, const struct config *b)
+{
+    const char *in_a = (const char *)a + setting->offset, *in_b = (const char *)b + setting->offset;
+    const bool is_text = setting->kind == KIND_PATH || setting->kind == KIND_FILE;
+    return (is_text ? strcmp(in_a, in_b) : memcmp(in_a, in_b, setting->size)) != 0;
+}
+
+void config_take_live(struct config *config, const struct config *from)
+{
+    for (const struct setting *setting = settings; setting < settings + COUNT(settings); setting++)
+        if (setting->live)
+            memcpy((char *)config + setting->offset, (const char *)from + setting->offset,
+                   setting->size);
+}
+
+bool config_name_changes(char names[CONFIG_NAMES_SIZE], const struct config *a,
+                         const struct config *b, bool live)
+{
+    *names = '\0';
+    for (const struct setting *setting = settings; setting < settings + COUNT(settings);
+         setting++) {
+        const size_t used = strlen(names);
+        if (setting->live == live && differs(setting, a, b))
+            snprintf(names + used, CONFIG_NAMES_SIZE - used, "%s%s", used ? ", " : "",
+                     setting->name);
+    }
+    return *names;
 }
 
 /* libConfuse gives its error callback no context. */

@@ -1,4 +1,4 @@
-/* The operator's settings. etc/vivd.conf describes each. Read-only once the daemon has started. */
+/* The operator's settings. etc/vivd.conf describes each. A plain value. */
 #ifndef DAEMON_CONFIG_H
 #define DAEMON_CONFIG_H
 
@@ -13,6 +13,7 @@ struct config {
     char state[PATH_MAX], key_file[PATH_MAX];
     union address listen;
     enum log_level log_level;
+    bool log_json, log_calls;
 
     char model_set[PATH_MAX], dictionary[PATH_MAX];
     char calibration[PATH_MAX], digit_calibration[PATH_MAX], free_calibration[PATH_MAX];
@@ -37,6 +38,10 @@ struct config {
     unsigned lockout_failures, lockout_ms, lockout_max_ms;
 
     unsigned loops, workers, batch_ms, max_channels, max_connections, drain_ms;
+    unsigned max_load_percent, bulk_nice, drain_notice_ms;
+
+    union address monitor_listen, agent_listen;
+    struct peers monitor_peers;
 };
 
 void config_default(struct config *config);
@@ -49,5 +54,14 @@ bool config_read(struct config *config, const char *path, struct error *err);
 
 /* Applies one setting, by its name in the file. */
 bool config_set(struct config *config, const char *name, const char *value, struct error *err);
+
+/* Copies the settings that can change while the daemon runs. */
+void config_take_live(struct config *config, const struct config *from);
+
+/* Lists the settings that differ, among those that can so change, or those that can't. False if
+ * there are none. */
+enum { CONFIG_NAMES_SIZE = 800 };
+bool config_name_changes(char names[CONFIG_NAMES_SIZE], const struct config *a,
+                         const struct config *b, bool live);
 
 #endif

@@ -1,12 +1,13 @@
 #include "daemon/daemon.h"
 
 #include "base/clock.h"
+#include "base/process.h"
 #include "daemon/rebuild.h"
 #include "daemon/steps.h"
 #include "daemon/tickets.h"
 #include "daemon/upkeep.h"
 
-#include <sched.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,16 +16,21 @@
 /* Moving packets takes about as long as scoring them. */
 enum { CORES_PER_LOOP = 2 };
 
+struct edition {
+    struct edition *older;
+    struct config config;
+    struct policy policy;
+};
+
 static const char *or_null(const char *path)
 {
     return *path ? path : NULL;
 }
 
-static bool load_policy(struct daemon *daemon, struct error *err)
+static bool load_policy(struct policy *policy, const struct config *config,
+                        const struct models *models, struct error *err)
 {
-    const struct config *config = daemon->config;
-    struct policy *policy = &daemon->policy;
-    if (!policy_default(policy, daemon->models, err))
+    if (!policy_default(policy, models, err))
         return false;
     policy->search = config->decoder;
     policy->early_verdicts = config->early_verdicts;
@@ -47,19 +53,57 @@ static bool load_policy(struct daemon *daemon, struct error *err)
             calibration_load(&policy->free_calibration, config->free_calibration, err));
 }
 
+bool daemon_configure(struct daemon *daemon, const struct config *config, struct error *err)
+{
+    struct edition *edition = calloc(1, sizeof *edition);
+    if (!edition)
+        return FAIL_MEMORY(err);
+    if (!load_policy(&edition->policy, config, daemon->models, err)) {
+        free(edition);
+        return false;
+    }
+    edition->config = *config;
+    edition->older = daemon->editions;
+    daemon->editions = edition;
+    daemon->config = &edition->config;
+    daemon->policy = &edition->policy;
+    if (daemon->tickets)
+        tickets_set_limit(daemon->tickets, config->max_channels);
+    return true;
+}
+
+bool daemon_check(const struct config *config, struct error *err)
+{
+    struct models *models = NULL;
+    struct lexicon *lexicon = NULL;
+    struct policy policy;
+    const bool ok = models_load(&models, or_null(config->model_set), err) &&
+                    load_policy(&policy, config, models, err) &&
+                    lexicon_load(&lexicon, or_null(config->dictionary), err);
+    lexicon_free(lexicon);
+    models_free(models);
+    return ok;
+}
+
 static bool start_threads(struct daemon *daemon, struct error *err)
 {
     const struct config *config = daemon->config;
-    cpu_set_t cpus;
-    const unsigned cores = sched_getaffinity(0, sizeof cpus, &cpus) ? 1 : CPU_COUNT(&cpus);
+    daemon->cores = process_cores();
+    const unsigned cores = (unsigned)ceil(daemon->cores);
     const unsigned loops = config->loops ? config->loops : 1 + (cores - 1) / CORES_PER_LOOP;
     daemon->worker_count = config->workers ? config->workers : cores;
     daemon->crew.tick_ms = config->batch_ms;
-    if (!pool_new(&daemon->crew.pools[LANE_CALLS], "vivd-calls", daemon->worker_count, err) ||
-        !pool_new(&daemon->crew.pools[LANE_BULK], "vivd-bulk", daemon->worker_count, err))
-        return false;
-    if (!(daemon->loops = calloc(loops, sizeof *daemon->loops)))
+    for (int lane = 0; lane < LANE_COUNT; lane++) {
+        char name[16];
+        snprintf(name, sizeof name, "vivd-%s", lane_names[lane]);
+        if (!pool_new(&daemon->crew.pools[lane], name, daemon->worker_count,
+                      lane == LANE_CALLS ? 0 : config->bulk_nice, err))
+            return false;
+    }
+    if (!(daemon->loops = calloc(loops, sizeof *daemon->loops)) ||
+        !(daemon->tallies = aligned_alloc(CACHE_LINE, loops * sizeof *daemon->tallies)))
         return FAIL_MEMORY(err);
+    memset(daemon->tallies, 0, loops * sizeof *daemon->tallies);
     while (daemon->loop_count < loops)
         if (!loop_new(&daemon->loops[daemon->loop_count], &daemon->crew, err) ||
             !loop_start(daemon->loops[daemon->loop_count++], err))
@@ -72,10 +116,9 @@ bool daemon_open(struct daemon **out, const struct config *config, struct error 
     struct daemon *daemon = calloc(1, sizeof *daemon);
     if (!daemon)
         return FAIL_MEMORY(err);
-    daemon->config = config;
     daemon->started_ms = clock_monotonic_ms();
     if (!models_load(&daemon->models, or_null(config->model_set), err) ||
-        !load_policy(daemon, err) ||
+        !daemon_configure(daemon, config, err) ||
         !lexicon_load(&daemon->lexicon, or_null(config->dictionary), err) ||
         !store_open(&daemon->crew.store, config->state, or_null(config->key_file), err) ||
         !tickets_new(&daemon->tickets, config->max_channels, config->join_ms, err) ||
@@ -115,6 +158,9 @@ void daemon_close(struct daemon *daemon)
     for (unsigned i = 0; i < daemon->loop_count; i++)
         loop_free(daemon->loops[i]);
     free(daemon->loops);
+    free(daemon->tallies);
+    for (struct edition *edition; (edition = daemon->editions); free(edition))
+        daemon->editions = edition->older;
     upkeep_free(daemon->upkeep);
     tickets_free(daemon->tickets);
     steps_free(daemon->steps);
@@ -123,19 +169,9 @@ void daemon_close(struct daemon *daemon)
     free(daemon);
 }
 
-bool daemon_admit(struct daemon *daemon, struct error *err)
+bool daemon_has_room(struct daemon *daemon, struct error *err)
 {
-    const unsigned limit = daemon->config->max_channels;
-    for (unsigned used = atomic_load(&daemon->channels); used < limit;)
-        if (atomic_compare_exchange_weak(&daemon->channels, &used, used + 1))
-            return true;
-    atomic_fetch_add(&daemon->calls_refused, 1);
-    return FAIL(err, ERROR_EXHAUSTED, "all %u channels are in use", limit);
-}
-
-void daemon_release(struct daemon *daemon)
-{
-    atomic_fetch_sub(&daemon->channels, 1);
+    return admission_check(&daemon->admission, daemon->config->max_channels, err);
 }
 
 bool daemon_authenticate(const struct daemon *daemon, const char *token, struct store_grant *out,

@@ -3,6 +3,7 @@
 #define DAEMON_DAEMON_H
 
 #include "call/policy.h"
+#include "daemon/admission.h"
 #include "daemon/config.h"
 #include "daemon/loop.h"
 #include "engine/lexicon.h"
@@ -10,26 +11,39 @@
 #include <stdatomic.h>
 
 struct daemon {
-    const struct config *config;
+    /* A reload points these elsewhere. What they pointed to stays, unchanged, until the end. */
+    const struct config *_Atomic config;
+    const struct policy *_Atomic policy;
+    struct edition *editions;
+
     struct models *models;
     struct lexicon *lexicon;
-    struct policy policy;
     struct tickets *tickets;
     struct steps *steps;
     struct rebuild *rebuild;
     struct upkeep *upkeep;
     struct crew crew;
     struct loop **loops;
+    struct tally *tallies; /* one for each loop */
+    struct monitor *monitor;
+    double cores;
     unsigned loop_count, worker_count;
     int64_t started_ms;
 
-    atomic_uint channels, connections, rtp_turn;
+    struct admission admission;
+    atomic_bool draining, reload_failed;
+    atomic_uint connections, rtp_turn;
     atomic_size_t request_bytes; /* of whole recordings that are being worked on */
-    atomic_ullong calls_served, calls_refused;
 };
 
-/* Loads the models, opens the store and starts the threads. The configuration must outlive it. */
+/* Loads the models, opens the store and starts the threads. */
 bool daemon_open(struct daemon **out, const struct config *config, struct error *err);
+
+/* Whether the files that a configuration names would load. It leaves the state folder alone. */
+bool daemon_check(const struct config *config, struct error *err);
+
+/* Gives later calls a copy of this configuration, unless its policy won't load. */
+bool daemon_configure(struct daemon *daemon, const struct config *config, struct error *err);
 
 /* Lets calls in progress finish, for up to `drain_ms`, then ends the loops. Takes NULL. */
 void daemon_drain(struct daemon *daemon);
@@ -39,9 +53,8 @@ void daemon_close(struct daemon *daemon);
 
 /* The rest is for any thread. */
 
-/* Takes one of the channels, or refuses the call. */
-bool daemon_admit(struct daemon *daemon, struct error *err);
-void daemon_release(struct daemon *daemon);
+/* Refuses a ticket that would find no channel, so that its caller is not asked to speak. */
+bool daemon_has_room(struct daemon *daemon, struct error *err);
 
 /* Finds what a token may do. It reads the store, so no loop may call it. */
 bool daemon_authenticate(const struct daemon *daemon, const char *token, struct store_grant *out,

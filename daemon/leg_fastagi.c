@@ -84,7 +84,8 @@ static bool read_order(struct job *job, struct error *err)
         return false;
     if (request->action == FASTAGI_RESULT)
         return true;
-    return ask_parse(&dialogue->ask, request->mode, err) &&
+    return daemon_has_room(dialogue->daemon, err) &&
+           ask_parse(&dialogue->ask, request->mode, err) &&
            (request->action == FASTAGI_TAKE   ? read_take(dialogue, err)
             : request->action == FASTAGI_NEXT ? read_step(dialogue, request->step, err)
                                               : read_claim(dialogue, err)) &&

@@ -168,33 +168,40 @@ bool listener_check(const struct port_plan *plan, struct error *err)
                 plan->protocol->name, text, plan->remedy);
 }
 
+bool listener_bind(struct evconnlistener **out, struct event_base *base, union address *address,
+                   const char *purpose, bool tls, struct error *err)
+{
+    char text[ADDRESS_TEXT_SIZE];
+    address_format(text, address);
+    socklen_t size = address_size(address);
+    const unsigned flags = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE;
+    *out = evconnlistener_new_bind(base, NULL, NULL, flags, SOMAXCONN, &address->any, (int)size);
+    if (!*out)
+        return FAIL(err, ERROR_UNAVAILABLE, "cannot listen for %s on %s: %s", purpose, text,
+                    strerror(errno));
+    getsockname(evconnlistener_get_fd(*out), &address->any, &size);
+    address_format(text, address);
+    log_info("listening for %s on %s%s", purpose, text, tls ? " with TLS" : "");
+    return true;
+}
+
 bool listener_new(struct listener **out, struct daemon *daemon, struct event_base *base,
                   const struct port_plan *plan, struct error *err)
 {
-    const struct protocol *protocol = plan->protocol;
-    union address *address = plan->address;
     if (!listener_check(plan, err))
         return false;
     struct listener *listener = malloc(sizeof *listener);
     if (!listener)
         return FAIL_MEMORY(err);
     *listener = (struct listener){.daemon = daemon, .plan = *plan};
-    char text[ADDRESS_TEXT_SIZE];
-    address_format(text, address);
-    socklen_t size = address_size(address);
-    const unsigned flags = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE;
-    if (!(listener->resume = evtimer_new(base, on_resume, listener)) ||
-        !(listener->socket = evconnlistener_new_bind(base, on_accept, listener, flags, SOMAXCONN,
-                                                     &address->any, (int)size)) ||
-        getsockname(evconnlistener_get_fd(listener->socket), &address->any, &size) != 0) {
-        error_set(err, ERROR_UNAVAILABLE, "cannot listen for %s on %s: %s", protocol->name, text,
-                  strerror(errno));
+    if (!((listener->resume = evtimer_new(base, on_resume, listener)) || FAIL_MEMORY(err)) ||
+        !listener_bind(&listener->socket, base, plan->address, plan->protocol->name, tls_of(plan),
+                       err)) {
         listener_free(listener);
         return false;
     }
+    evconnlistener_set_cb(listener->socket, on_accept, listener);
     evconnlistener_set_error_cb(listener->socket, on_error);
-    address_format(text, address);
-    log_info("listening for %s on %s%s", protocol->name, text, tls_of(plan) ? " with TLS" : "");
     *out = listener;
     return true;
 }

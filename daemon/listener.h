@@ -5,6 +5,7 @@
 #include "daemon/link.h"
 
 struct listener;
+struct evconnlistener;
 
 /* Its TLS and its peers must outlive the listener, and may change on the main thread. */
 struct port_plan {
@@ -22,5 +23,9 @@ bool listener_check(const struct port_plan *plan, struct error *err);
 bool listener_new(struct listener **out, struct daemon *daemon, struct event_base *base,
                   const struct port_plan *plan, struct error *err);
 void listener_free(struct listener *listener);
+
+/* A bare socket, which accepts once it has a callback. A port of zero is filled in. */
+bool listener_bind(struct evconnlistener **out, struct event_base *base, union address *address,
+                   const char *purpose, bool tls, struct error *err);
 
 #endif

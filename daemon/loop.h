@@ -13,8 +13,10 @@
 
 #include <event2/event.h>
 
-/* Live calls have workers of their own, so that other work never queues ahead of them. */
-enum lane { LANE_BULK, LANE_CALLS, LANE_COUNT };
+/* Live calls have workers of their own, so that other work never queues ahead of them. So has
+ * audio that comes faster than it is spoken, which must not wait for bulk work either. */
+enum lane { LANE_BULK, LANE_CALLS, LANE_RECORDINGS, LANE_COUNT };
+extern const char *const lane_names[LANE_COUNT];
 
 /* What all loops share. */
 struct crew {

@@ -55,7 +55,7 @@ bool order_init(struct order *order, const struct daemon *daemon, const struct m
         return false;
     if (!store_check_name(speaker, err))
         return FAIL_WITHIN(err, "speaker");
-    *order = (struct order){.mode = mode, .grant = *grant, .policy = daemon->policy};
+    *order = (struct order){.mode = mode, .grant = *grant, .policy = *daemon->policy};
     order->needs_consent = daemon->config->require_consent && !grant->scratch;
     order->load = grant_is_load(grant);
     order->print = mode->ask == ASK_DIGITS ? PRINT_DIGITS : PRINT_PHRASE;

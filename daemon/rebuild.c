@@ -71,7 +71,7 @@ static void rest(struct rebuild *rebuild, int64_t ms)
 static void yield_to_calls(struct rebuild *rebuild, int64_t worked_ms)
 {
     const struct daemon *daemon = rebuild->daemon;
-    if (daemon->channels > 0)
+    if (daemon->admission.channels > 0)
         rest(rebuild, worked_ms * SHARE / daemon->worker_count - worked_ms);
 }
 

@@ -15,6 +15,7 @@ const struct service rpc_services[] = {
     {"viv.v1.Speakers", question_methods},
     {"viv.v1.Records", record_methods},
     {"viv.v1.Operations", operation_methods},
+    {"viv.v1.Operations", status_methods},
     {"grpc.health.v1.Health", health_methods},
     {"grpc.reflection.v1.ServerReflection", reflection_methods},
     {"grpc.reflection.v1alpha.ServerReflection", reflection_methods},

@@ -20,6 +20,16 @@ static char *address_text(char text[ADDRESS_TEXT_SIZE], const union address *add
     return text;
 }
 
+static void write_usage(Viv__V1__Capacity *reply, const struct daemon *daemon)
+{
+    reply->channels_in_use = daemon->admission.channels;
+    for (unsigned i = 0; i < daemon->loop_count; i++)
+        reply->calls_served += counter_sum(daemon->tallies[i].served, TRANSPORTS);
+    reply->calls_refused = admission_refusals(&daemon->admission);
+    reply->cpu_seconds = (double)clock_cpu_ns() / 1e9;
+    reply->resident_bytes = process_resident_bytes();
+}
+
 static bool get_capacity(struct rpc *rpc, struct error *err)
 {
     (void)err;
@@ -29,18 +39,15 @@ static bool get_capacity(struct rpc *rpc, struct error *err)
                                            [SEARCH_BEAM] = "beam"};
     struct daemon *daemon = rpc->daemon;
     Viv__V1__Capacity reply = VIV__V1__CAPACITY__INIT;
-    reply.channels_in_use = atomic_load(&daemon->channels);
+    if (daemon_may(&rpc->grant, MAY_OBSERVE))
+        write_usage(&reply, daemon);
     reply.channel_limit = daemon->config->max_channels;
     reply.workers = daemon->worker_count;
-    reply.calls_served = atomic_load(&daemon->calls_served);
-    reply.calls_refused = atomic_load(&daemon->calls_refused);
     reply.uptime_seconds = (clock_monotonic_ms() - daemon->started_ms) / 1000;
-    reply.cpu_seconds = (double)clock_cpu_ns() / 1e9;
-    reply.resident_bytes = process_resident_bytes();
     reply.version = PACKAGE_VERSION;
     reply.model_id = (char *)models_id(daemon->models);
-    reply.decoder = (char *)searches[daemon->policy.search];
-    reply.false_accept_rate = daemon->policy.false_accept_rate;
+    reply.decoder = (char *)searches[daemon->policy->search];
+    reply.false_accept_rate = daemon->policy->false_accept_rate;
     char texts[3][ADDRESS_TEXT_SIZE];
     reply.audiosocket_address = address_text(texts[0], &daemon->config->audiosocket_listen);
     reply.fastagi_address = address_text(texts[1], &daemon->config->fastagi_listen);

@@ -41,7 +41,7 @@ static bool check(struct rpc *rpc, struct error *err)
 {
     if (!is_served(rpc))
         return FAIL(err, ERROR_NOT_FOUND, "there is no such service");
-    send_health(rpc, HEALTH(SERVING));
+    send_health(rpc, rpc->daemon->draining ? HEALTH(NOT_SERVING) : HEALTH(SERVING));
     rpc_finish(rpc, NULL);
     return true;
 }

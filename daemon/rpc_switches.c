@@ -123,7 +123,7 @@ static bool create_ticket(struct rpc *rpc, struct error *err)
                     "websocket_listen");
     struct order order;
     char id[UUID_TEXT_SIZE];
-    if (!read_order(&order, rpc, rpc->request, err) ||
+    if (!daemon_has_room(rpc->daemon, err) || !read_order(&order, rpc, rpc->request, err) ||
         !tickets_issue(rpc->daemon->tickets, &order, id, err))
         return false;
     Viv__V1__Ticket reply = VIV__V1__TICKET__INIT;

@@ -30,7 +30,8 @@ static void on_drained(void *rpc)
 static bool begin(struct rpc *rpc, const struct order *order, const Viv__V1__AudioFormat *named,
                   struct error *err)
 {
-    static const struct transport whole = {"grpc", on_done, .drained = on_drained};
+    static const struct transport whole = {"grpc", on_done, .drained = on_drained,
+                                           .recorded = true};
     static const struct transport live = {"grpc", on_done, .drained = on_drained,
                                           .news = rpc_send_news};
     struct carrier *carrier = rpc->state;

@@ -2,9 +2,10 @@
 #ifndef DAEMON_SERVER_H
 #define DAEMON_SERVER_H
 
-#include "daemon/config.h"
+#include "daemon/settings.h"
 
-/* Serves until SIGTERM or SIGINT, then drains. Ports that were zero are filled in. */
-bool server_run(struct config *config, struct error *err);
+/* Serves until SIGTERM or SIGINT, then drains. SIGHUP reads `source` again. Ports that were zero
+ * are filled in. */
+bool server_run(struct config *config, struct settings_source source, struct error *err);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "daemon/meter.h"
 #include "store/privacy.h"
 
 #include <stdlib.h>
@@ -34,6 +35,7 @@ struct session {
         excuse; /* from session_give_up(); fixed once `ended`, so the last job may read it */
     bool has_excuse;
     struct error failure;
+    struct meter meter;
 
     /* The job's, while `busy`. */
     struct job job;
@@ -110,7 +112,7 @@ static bool is_followed(const struct session *session)
     return session->has_news && session->news.verdict == VERDICT_ACCEPT;
 }
 
-static bool work(struct job *job, struct error *err)
+static bool hear_batch(struct job *job, struct error *err)
 {
     struct session *session = OWNER(job, struct session, job);
     struct attempt *attempt = &session->attempt;
@@ -132,6 +134,15 @@ static bool work(struct job *job, struct error *err)
     return !mode->conclude || mode->conclude(attempt, err);
 }
 
+static bool work(struct job *job, struct error *err)
+{
+    struct meter *meter = &OWNER(job, struct session, job)->meter;
+    meter_start_work(meter);
+    const bool ok = hear_batch(job, err);
+    meter_stop_work(meter);
+    return ok;
+}
+
 /* ---- On the loop ---- */
 
 static void session_free(struct session *session)
@@ -148,11 +159,7 @@ static void conclude(struct session *session, const struct result *result, const
 {
     event_free(session->timer);
     loop_leave(&session->resident);
-    daemon_release(session->daemon);
-    if (result)
-        atomic_fetch_add(&session->daemon->calls_served, 1);
-    log_debug("call %s over %s: %s", session->id, session->transport->name,
-              result ? reason_name(result->outcome.reason) : "failed");
+    meter_close(&session->meter, session->id, &session->attempt.order, result, err);
     session->over = true;
     if (session->context)
         session->transport->done(session->context, result, err);
@@ -190,8 +197,10 @@ static void dispatch(struct session *session)
         session->batch = session->backlog;
         session->backlog = spent;
         session->last_batch = session->ended;
-        session->heard_ms = clock_monotonic_ms();
-        session->job.lane = LANE_CALLS;
+        session->meter.sent_ns = clock_monotonic_ns();
+        session->heard_ms = session->meter.sent_ns / 1000000;
+        const bool live = !session->transport->recorded && session->batch.size < FULL_BACKLOG;
+        session->job.lane = live ? LANE_CALLS : LANE_RECORDINGS;
         session->job.work = work;
         session->job.done = on_batch_done;
         session->job.unhurried = session->batch.size < FULL_BACKLOG;
@@ -286,6 +295,7 @@ void session_audio(struct session *session, const uint8_t *payload, size_t size)
 
 void session_loss(struct session *session, size_t count, const uint8_t *next, size_t next_size)
 {
+    session->meter.lost += count;
     add_piece(session, (struct piece){PIECE_LOSS, (uint32_t)count, (uint32_t)next_size}, next);
 }
 
@@ -305,6 +315,7 @@ void session_begin(struct session *session, struct audio_format format)
         return;
     session->begun = true;
     session->format = format;
+    meter_set_codec(&session->meter, format.encoding);
     session->opened_ms = clock_monotonic_ms();
     timer_set(session->timer, session->daemon->config->stall_ms);
     dispatch(session);
@@ -378,7 +389,8 @@ bool session_open(struct session **out, struct daemon *daemon, struct loop *loop
         free(session);
         return FAIL_MEMORY(err);
     }
-    if (!daemon_make_uuid(session->id, err) || !daemon_admit(daemon, err)) {
+    if (!daemon_make_uuid(session->id, err) ||
+        !meter_open(&session->meter, daemon, loop, order->mode, transport->name, err)) {
         event_free(session->timer);
         free(session);
         return false;

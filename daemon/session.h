@@ -20,6 +20,7 @@ struct transport {
     void (*drained)(void *context);
     /* Before `done`: a score, the accept of a followed call, or its change of speaker. Optional. */
     void (*news)(void *context, const struct result *news);
+    bool recorded;          /* all of the audio comes at once, so it yields to live calls */
     bool audio_comes_later; /* the wait for session_begin() is `join_ms`, not `stall_ms` */
 };
 

@@ -177,6 +177,13 @@ void tickets_expire(struct tickets *tickets)
     pthread_mutex_unlock(&tickets->lock);
 }
 
+void tickets_set_limit(struct tickets *tickets, unsigned limit)
+{
+    pthread_mutex_lock(&tickets->lock);
+    tickets->limit = limit;
+    pthread_mutex_unlock(&tickets->lock);
+}
+
 void tickets_stop(struct tickets *tickets)
 {
     pthread_mutex_lock(&tickets->lock);

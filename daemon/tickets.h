@@ -16,6 +16,7 @@ struct watcher;
 /* At most `limit` tickets wait for audio, each for `life_ms`. */
 bool tickets_new(struct tickets **out, unsigned limit, unsigned life_ms, struct error *err);
 void tickets_free(struct tickets *tickets);
+void tickets_set_limit(struct tickets *tickets, unsigned limit);
 
 /* Call about once a second. */
 void tickets_expire(struct tickets *tickets);

@@ -155,6 +155,7 @@ static void fastagi_sets_every_variable_as_text(void **state)
                         "SET VARIABLE VIV_DIGITS \"\"\n"
                         "SET VARIABLE VIV_TAKES_NEEDED \"2\"\n"
                         "SET VARIABLE VIV_ENROLLED \"no\"\n"
+                        "SET VARIABLE VIV_RETRY_MS \"\"\n"
                         "SET VARIABLE VIV_ERROR \"\"\n"
                         "SET VARIABLE VIV_REASON \"match\"\n"
                         "SET VARIABLE VIV_VERDICT \"accept\"\n");

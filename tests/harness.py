@@ -142,6 +142,8 @@ class Daemon:
     def start(self, **settings):
         config = self.folder / "vivd.conf"
         # Most tests send one recording many times. None leaves a setting at its default.
+        # On a busy machine, no test is to be refused or starved.
+        settings = {"max_load_percent": 0, "bulk_nice": 0, **settings}
         settings = {"loops": 2, "workers": 2, "remember_attempts": False, **settings}
         settings = {name: value for name, value in settings.items() if value is not None}
         config.write_text("".join(f'{name} = "{value}"\n' for name, value in settings.items()))

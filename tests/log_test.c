@@ -3,23 +3,41 @@
 #include "tests/scratch.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 
-static void a_message_stays_on_one_line(void **state)
+/* `expected` is a shell pattern, for what a client's awkward texts come to. */
+static void assert_logged(bool json, const char *expected)
 {
-    (void)state;
+    const struct log_field fields[] = {{"tenant", .text = "a b=\"\n"}, {"ms", .number = 12}, {0}};
+    log_set_json(json);
     const int usual = dup(STDERR_FILENO);
     const int file = open("log", O_WRONLY | O_CREAT, 0600);
     dup2(file, STDERR_FILENO);
     log_debug("hidden");
     log_warning("speaker %s", "ann\n\x1b[2Jerror forged");
+    log_event(LEVEL_INFO, json ? "ended\xff" : "ended", fields);
     dup2(usual, STDERR_FILENO);
     close(file);
     close(usual);
 
     const struct bytes text = test_read_file("log");
-    assert_string_equal(memchr(text.data, 'Z', text.size),
-                        "Z warning speaker ann\\x0a\\x1b[2Jerror forged\n");
+    assert_int_equal(fnmatch(expected, (char *)text.data, FNM_NOESCAPE), 0);
     free(text.data);
+}
+
+static void an_event_stays_on_one_line(void **state)
+{
+    (void)state;
+    assert_logged(false, "????-??-??T??:??:??.???Z warning speaker ann\\x0a\\x1b[[]2Jerror forged\n"
+                         "*Z info ended tenant=a\\x20b\\x3d\\x22\\x0a ms=12\n");
+}
+
+static void json_holds_any_bytes(void **state)
+{
+    (void)state;
+    assert_logged(true, "{\"time\":\"*Z\",\"level\":\"warning\","
+                        "\"message\":\"speaker ann\\n\\u001B[[]2Jerror forged\"}\n"
+                        "{*\"message\":\"ended[?]\",\"tenant\":\"a b=\\\"\\n\",\"ms\":12}\n");
 }
 
 static void times_are_written_in_utc(void **state)
@@ -33,7 +51,8 @@ static void times_are_written_in_utc(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        scratch_test(a_message_stays_on_one_line),
+        scratch_test(an_event_stays_on_one_line),
+        scratch_test(json_holds_any_bytes),
         cmocka_unit_test(times_are_written_in_utc),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

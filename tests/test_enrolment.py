@@ -117,7 +117,7 @@ def test_every_method_checks_the_token_and_its_role(daemon):
     verify = monitor | {"Begin", "Verify", "StreamVerify", "GetSpeaker"}
     verify |= {"OpenRtpCall", "CreateTicket", "WatchTicket"}
     guarded = set(METHODS) - {"Check", "Watch"}
-    enrol = guarded - {"CreateToken", "OpenScratchTenant"}
+    enrol = guarded - {"CreateToken", "GetStatus", "OpenScratchTenant"}
 
     def refused(token, code):
         client, names = daemon.client(token), set()
