@@ -21,14 +21,15 @@ struct bench {
 };
 
 struct pass {
-    double cpu_ms, audio_ms, calls, accepted, gaussians;
+    double cpu_ms, audio_ms, calls, accepted, gaussians, batches, late;
 };
 
 static bool read_call(struct payloads *out, const struct table *list, size_t row, struct error *err)
 {
+    const struct line line = {.encoding = ENCODING_ULAW, .packet_ms = 20};
     char *path = NULL;
-    const bool ok = table_path(&path, list, row, CORPUS_AUDIO, err) &&
-                    line_send_file(out, &(struct line){.encoding = ENCODING_ULAW}, path, err);
+    const bool ok =
+        table_path(&path, list, row, CORPUS_AUDIO, err) && line_send_file(out, &line, path, err);
     free(path);
     return ok;
 }
@@ -79,8 +80,14 @@ static bool verify(struct pass *pass, const struct bench *bench, size_t row, str
     const struct claim *claim = &bench->claims[bench->corpus.labels[row].voiceprint];
     struct call *call = NULL;
     bool ok = call_verify(&call, bench->models, &bench->policy, packets->format, claim, err);
-    for (size_t i = 0; ok && i < packets->count && !call_outcome(call); i++)
-        ok = call_audio(call, packets->items[i].data, packets->items[i].size, err);
+    size_t sent = 0;
+    while (ok && sent < packets->count && !call_outcome(call)) {
+        const size_t end = sent + (call_appetite(call) - 1) / LINE_PACKET_SAMPLES + 1;
+        for (; ok && sent < end && sent < packets->count && !call_outcome(call); sent++)
+            ok = call_audio(call, packets->items[sent].data, packets->items[sent].size, err);
+        pass->batches++;
+        pass->late += call_outcome(call) && sent < end;
+    }
     ok = ok && call_finish(call, err);
     if (ok) {
         const struct outcome *outcome = call_outcome(call);
@@ -124,8 +131,9 @@ int main(int argc, char **argv)
         return 1;
     }
     printf("calls %.0f\naccepted_percent %.1f\ngaussians_per_call %.0f\nms_per_call %.3f\n"
-           "ms_per_second %.4f\n",
+           "ms_per_second %.4f\nbatches_per_call %.1f\nheld_up_percent %.1f\n",
            pass.calls, 100 * pass.accepted / pass.calls, pass.gaussians / pass.calls,
-           pass.cpu_ms / pass.calls, 1000 * pass.cpu_ms / pass.audio_ms);
+           pass.cpu_ms / pass.calls, 1000 * pass.cpu_ms / pass.audio_ms, pass.batches / pass.calls,
+           100 * pass.late / pass.calls);
     return 0;
 }

@@ -14,8 +14,9 @@ enum {
     LEAD_FRAMES = 5 * BLOCK, /* kept while waiting, to measure the line's noise by */
     SHORT_PAUSE_FRAMES = 36, /* enough, once the phrase seems complete */
     MAX_LOOKS = 2,           /* at short pauses; each is another chance of a false accept */
-    RECORDED_MARGIN = 40,    /* frames each side of a take's speech */
-    LONGEST_MS = 600000,     /* frames are counted in 16 bits */
+    LONGEST_BATCH_FRAMES = 4 * BLOCK, /* fewer than a tracker needs to start */
+    RECORDED_MARGIN = 40,             /* frames each side of a take's speech */
+    LONGEST_MS = 600000,              /* frames are counted in 16 bits */
 };
 
 struct call {
@@ -27,6 +28,7 @@ struct call {
     size_t heard;            /* samples */
     size_t waiting_since;    /* frame */
     size_t looks, looked_at; /* the latter is the end of the speech that `outcome` is about */
+    size_t undecided;        /* frames to come before which no outcome is expected */
     enum reason false_start;
     struct samples recording;
     struct outcome outcome;
@@ -42,6 +44,13 @@ static size_t frames_in(unsigned ms)
 static size_t now(const struct call *call)
 {
     return call->hearing.forgotten + call->hearing.frames.count;
+}
+
+/* Shortens the time in which no outcome is expected, to when `count` will have reached `limit`. */
+static void expect_by(struct call *call, size_t count, size_t limit)
+{
+    const size_t left = count < limit ? limit - count : 0;
+    call->undecided = left < call->undecided ? left : call->undecided;
 }
 
 static void end(struct call *call)
@@ -84,6 +93,9 @@ static bool wait_on(struct call *call, struct error *err)
     if (now(call) - call->waiting_since >= frames_in(call->policy.no_input_ms))
         return judge_and_end(call, err);
     hearing_forget(&call->hearing, LEAD_FRAMES);
+    call->undecided = LONGEST_BATCH_FRAMES;
+    expect_by(call, 0, frames_in(call->policy.end_silence_ms));
+    expect_by(call, now(call) - call->waiting_since, frames_in(call->policy.no_input_ms));
     return true;
 }
 
@@ -123,6 +135,10 @@ static bool follow(struct call *call, struct error *err)
     const size_t long_pause = frames_in(call->policy.end_silence_ms);
     if (pause >= long_pause || report.since >= 2 * long_pause)
         return after_long_pause(call, err);
+    call->undecided = LONGEST_BATCH_FRAMES;
+    expect_by(call, pause, long_pause);
+    if (call->mode->follow)
+        expect_by(call, 0, report.undecided);
     const bool paused = pause >= SHORT_PAUSE_FRAMES || report.since >= 2 * SHORT_PAUSE_FRAMES;
     if (!report.complete || !paused || call->looks == MAX_LOOKS ||
         utterance.levels.end == call->looked_at)
@@ -153,6 +169,7 @@ static bool hear_block(struct call *call, struct error *err)
     if (!hearing_read(&call->hearing, err))
         return false;
     const bool speaking = call->hearing.levels.loud > 0;
+    call->undecided = 0;
     if (decoder_mismatched(call->decoder)) {
         end(call);
         return true;
@@ -271,6 +288,17 @@ bool call_finish(struct call *call, struct error *err)
                        !(call->mode->converse ? converse(call, true, &call->error)
                                               : judge_and_end(call, &call->error));
     return healthy(call, err);
+}
+
+size_t call_appetite(const struct call *call)
+{
+    const size_t longest = frames_in(call->policy.max_call_ms);
+    const bool sure = decoder_matched(call->decoder) && now(call) + call->undecided <= longest;
+    const size_t later_blocks = sure && call->undecided ? (call->undecided - 1) / BLOCK : 0;
+    const size_t samples =
+        BLOCK_SAMPLES - call->hearing.frontend.filled + later_blocks * BLOCK * HOP;
+    const size_t held = decoder_held(call->decoder);
+    return samples > held ? samples - held : 1;
 }
 
 const struct outcome *call_outcome(const struct call *call)

@@ -46,6 +46,10 @@ bool call_silence(struct call *call, size_t count, struct error *err);
 /* No more audio will come, or none has come for too long: judges what was heard. */
 bool call_finish(struct call *call, struct error *err);
 
+/* How many more 8 kHz samples the call expects to need before it has an outcome or news. Until they
+ * have come, handing it audio gains nothing. No outcome depends on whether this is heeded. */
+size_t call_appetite(const struct call *call);
+
 /* NULL while the call is still listening. */
 const struct outcome *call_outcome(const struct call *call);
 

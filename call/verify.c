@@ -47,6 +47,7 @@ bool verification_follow(struct progress_report *out, void *state, struct uttera
         return false;
     out->complete = tracker_at_end(&v->phrase.tracker, v->phrase.print);
     out->since = tracker_since_end(&v->phrase.tracker);
+    out->undecided = phrase_undecided(&v->phrase);
     if (!out->decided)
         return true;
     out->outcome = decide(v, evidence);

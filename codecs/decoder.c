@@ -28,6 +28,18 @@ struct decoder {
     plc_state_t concealer; /* repeats the last pitch period, for all but Opus */
 };
 
+size_t payload_samples(struct audio_format format, const uint8_t *payload, size_t size)
+{
+    enum { UNDECODABLE = 60 * SAMPLE_RATE };
+    if (format.encoding == ENCODING_PCM16 || format.encoding == ENCODING_L16)
+        return format.rate ? (size * (SAMPLE_RATE / 2) + format.rate - 1) / format.rate
+                           : UNDECODABLE;
+    if (format.encoding != ENCODING_OPUS || !size)
+        return size;
+    const int count = opus_packet_get_nb_samples(payload, size < 2 ? 1 : 2, SAMPLE_RATE);
+    return count < 0 ? UNDECODABLE : (size_t)count;
+}
+
 static void deliver(void *context, int16_t *samples, size_t count)
 {
     struct decoder *decoder = context;
@@ -208,6 +220,16 @@ bool decoder_conceal(struct decoder *decoder, size_t count, const uint8_t *next,
 void decoder_flush(struct decoder *decoder)
 {
     resampler_flush(&decoder->resampler);
+}
+
+size_t decoder_held(const struct decoder *decoder)
+{
+    return resampler_held(&decoder->resampler);
+}
+
+bool decoder_matched(const struct decoder *decoder)
+{
+    return decoder->opus || mismatch_ruled_out(&decoder->mismatch);
 }
 
 bool decoder_mismatched(const struct decoder *decoder)

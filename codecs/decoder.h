@@ -25,6 +25,10 @@ struct sample_sink {
     void *context;
 };
 
+/* How many 8 kHz samples a payload holds, rounded up, without decoding it. One that can't be
+ * decoded counts as a minute. Any thread may call. */
+size_t payload_samples(struct audio_format format, const uint8_t *payload, size_t size);
+
 struct decoder;
 
 bool decoder_new(struct decoder **out, struct audio_format format, struct sample_sink sink,
@@ -39,10 +43,12 @@ bool decoder_push(struct decoder *decoder, const uint8_t *payload, size_t size, 
 bool decoder_conceal(struct decoder *decoder, size_t count, const uint8_t *next, size_t next_size,
                      struct error *err);
 
-/* Writes what the resampler still holds. More payloads may follow. */
+/* Writes what the resampler still holds, or counts it. More payloads may follow. */
 void decoder_flush(struct decoder *decoder);
+size_t decoder_held(const struct decoder *decoder);
 
-/* Whether the payloads so far are evidently not in the declared encoding. */
+/* Whether the payloads so far are evidently not in the declared encoding, or evidently are. */
 bool decoder_mismatched(const struct decoder *decoder);
+bool decoder_matched(const struct decoder *decoder);
 
 #endif

@@ -107,3 +107,8 @@ bool mismatch_found(const struct mismatch *check)
 {
     return check->votes >= DECISIVE_VOTES;
 }
+
+bool mismatch_ruled_out(const struct mismatch *check)
+{
+    return check->votes <= -DECISIVE_VOTES;
+}

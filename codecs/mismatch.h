@@ -23,5 +23,6 @@ struct mismatch {
 void mismatch_push(struct mismatch *check, enum encoding declared, const uint8_t *payload,
                    size_t size);
 bool mismatch_found(const struct mismatch *check);
+bool mismatch_ruled_out(const struct mismatch *check);
 
 #endif

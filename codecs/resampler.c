@@ -65,6 +65,11 @@ bool resampler_push(struct resampler *resampler, int16_t *samples, size_t count,
     return !problem || FAIL(err, ERROR_INTERNAL, "cannot resample: %s", problem);
 }
 
+size_t resampler_held(const struct resampler *resampler)
+{
+    return resampler->holding ? (size_t)soxr_delay(resampler->soxr) + 1 : 0;
+}
+
 void resampler_flush(struct resampler *resampler)
 {
     if (!resampler->holding)

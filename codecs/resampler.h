@@ -25,6 +25,9 @@ void resampler_close(struct resampler *resampler);
 
 bool resampler_push(struct resampler *resampler, int16_t *samples, size_t count, struct error *err);
 
+/* About how many 8 kHz samples the filter holds, and never fewer. */
+size_t resampler_held(const struct resampler *resampler);
+
 /* Writes out what the filter holds. More input may follow. */
 void resampler_flush(struct resampler *resampler);
 

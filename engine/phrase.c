@@ -21,6 +21,7 @@ static const float adapt_margin = 4;
 static const float usual_threshold = 3;
 
 static const float most_omitted = 0.4F; /* of the enrolled phrase */
+static const float first_glance = 0.7F; /* likewise, and less than tracker_at_end() asks */
 
 /* What stands in for the network's cosine when the Gaussians need no second opinion. */
 static const float cosine_if_sure = 0.55F, cosine_if_hopeless = 0.25F;
@@ -87,11 +88,17 @@ static bool is_hopeless(const struct phrase *phrase, struct match match, float c
            weigh_words(match) < -hopeless_words;
 }
 
+size_t phrase_undecided(const struct phrase *phrase)
+{
+    return (size_t)fmaxf(first_glance * phrase->print->voice.frames - phrase->tracker.heard.count,
+                         0);
+}
+
 bool phrase_glance(bool *hopeless, struct evidence *out, struct phrase *phrase,
                    struct utterance utterance, struct error *err)
 {
     struct decoding *decoding = &phrase->tracker.decoding;
-    const float due = (0.7F + 0.25F * (float)phrase->glances) * phrase->print->voice.frames;
+    const float due = (first_glance + 0.25F * (float)phrase->glances) * phrase->print->voice.frames;
     *hopeless = false;
     if (phrase->print->target.length || !decoding->ends || phrase->glances >= 3 ||
         phrase->tracker.heard.count < due)

@@ -50,6 +50,9 @@ bool phrase_follow(struct phrase *phrase, struct utterance utterance, struct err
 bool phrase_glance(bool *hopeless, struct evidence *out, struct phrase *phrase,
                    struct utterance utterance, struct error *err);
 
+/* The fewest frames after which a glance is due, or the tracker can be at the end. */
+size_t phrase_undecided(const struct phrase *phrase);
+
 /* Judges the utterance, which must have a loud frame, as the whole phrase. More may still follow.
  */
 bool phrase_judge(struct evidence *out, struct phrase *phrase, struct utterance utterance,
