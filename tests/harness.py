@@ -132,6 +132,9 @@ def verify_stream(speaker, audio, size=800):
 class Daemon:
     """A vivd on free loopback ports. Leaving the `with` block checks that it stops cleanly."""
 
+    program = "vivd"
+    environment = None  # further variables
+
     def __init__(self, folder, **settings):
         self.folder = folder
         self.state = folder / "state"
@@ -149,9 +152,12 @@ class Daemon:
         config.write_text("".join(f'{name} = "{value}"\n' for name, value in settings.items()))
         address = self.state / "address"
         address.unlink(missing_ok=True)
-        command = [BUILD / "vivd", "--state", self.state, "--listen", "127.0.0.1:0"]
+        command = [BUILD / self.program, "--state", self.state, "--listen", "127.0.0.1:0"]
+        environment = os.environ | (self.environment or {})
         with self.log.open("a") as log:
-            self.process = subprocess.Popen([*command, "--config", config], stderr=log)
+            self.process = subprocess.Popen(
+                [*command, "--config", config], stderr=log, env=environment
+            )
         wait_for(lambda: address.exists() or self.process.poll() is not None)
         assert self.process.poll() is None, self.log.read_text()
         self.address = address.read_text().strip()
