@@ -13,6 +13,7 @@
 enum {
     LEAD_FRAMES = 5 * BLOCK, /* kept while waiting, to measure the line's noise by */
     SHORT_PAUSE_FRAMES = 36, /* enough, once the phrase seems complete */
+    HEARD_FRAMES = 20,       /* loud ones: more than a click */
     MAX_LOOKS = 2,           /* at short pauses; each is another chance of a false accept */
     LONGEST_BATCH_FRAMES = 4 * BLOCK, /* fewer than a tracker needs to start */
     RECORDED_MARGIN = 40,             /* frames each side of a take's speech */
@@ -32,7 +33,7 @@ struct call {
     enum reason false_start;
     struct samples recording;
     struct outcome outcome;
-    bool ended, failed;
+    bool heard_speech, weighed, ended, failed;
     struct error error; /* the decoder's sink can't return one */
 };
 
@@ -71,7 +72,9 @@ static bool judge(struct call *call, struct error *err)
         return true;
     call->looked_at = utterance.levels.end;
     call->outcome = (struct outcome){0};
-    return call->mode->judge(&call->outcome, call->state, utterance, err);
+    const bool ok = call->mode->judge(&call->outcome, call->state, utterance, err);
+    call->weighed |= call->outcome.scored;
+    return ok;
 }
 
 static bool judge_and_end(struct call *call, struct error *err)
@@ -125,6 +128,7 @@ static bool follow(struct call *call, struct error *err)
     struct progress_report report = {0};
     if (call->mode->follow && !call->mode->follow(&report, call->state, utterance, err))
         return false;
+    call->weighed |= report.weighed;
     if (report.decided) {
         call->outcome = report.outcome;
         end(call);
@@ -157,6 +161,7 @@ static bool converse(struct call *call, bool last, struct error *err)
     last = last || now(call) >= frames_in(TALK_LONGEST_MS);
     if (!call->mode->converse(&report, call->state, &call->hearing, last, err))
         return false;
+    call->weighed |= report.outcome.scored;
     if (report.decided) {
         call->outcome = report.outcome;
         end(call);
@@ -169,6 +174,7 @@ static bool hear_block(struct call *call, struct error *err)
     if (!hearing_read(&call->hearing, err))
         return false;
     const bool speaking = call->hearing.levels.loud > 0;
+    call->heard_speech |= call->hearing.levels.loud >= HEARD_FRAMES;
     call->undecided = 0;
     if (decoder_mismatched(call->decoder)) {
         end(call);
@@ -309,6 +315,11 @@ const struct outcome *call_outcome(const struct call *call)
 bool call_news(struct outcome *out, struct call *call)
 {
     return call->mode->news && call->mode->news(out, call->state);
+}
+
+enum exposure call_exposure(const struct call *call)
+{
+    return call->weighed ? EXPOSURE_WEIGHED : call->heard_speech ? EXPOSURE_HEARD : EXPOSURE_NONE;
 }
 
 void *call_state(struct call *call)

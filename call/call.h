@@ -57,6 +57,11 @@ const struct outcome *call_outcome(const struct call *call);
  * inconclusive outcome, or the accept after which a followed call listens on. */
 bool call_news(struct outcome *out, struct call *call);
 
+/* How far the call has ever got, whatever its outcome: someone has spoken, or what they said has
+ * been weighed. From then on, the mere fact that it listens on tells them something. */
+enum exposure { EXPOSURE_NONE, EXPOSURE_HEARD, EXPOSURE_WEIGHED };
+enum exposure call_exposure(const struct call *call);
+
 /* The audio of an accepted take, to be stored. It belongs to the call. */
 struct samples call_recording(const struct call *call);
 

@@ -10,6 +10,7 @@ struct progress_report {
     bool complete;    /* all the expected words seem to have been said */
     size_t since;     /* frames since they ended, if noise hasn't hidden that */
     size_t undecided; /* frames that must pass before it is complete or decided, if known */
+    bool weighed;     /* an early verdict has been considered */
     bool decided;     /* `outcome` is an early verdict */
     struct outcome outcome;
 };

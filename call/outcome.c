@@ -43,6 +43,7 @@ const char *reason_name(enum reason reason)
         [REASON_WRONG_ANSWER] = "wrong_answer",
         [REASON_MORE_NEEDED] = "more_needed",
         [REASON_SPEAKER_CHANGED] = "speaker_changed",
+        [REASON_LOCKED] = "locked",
     };
     return (unsigned)reason < COUNT(names) ? names[reason] : "unknown";
 }

@@ -26,6 +26,7 @@ enum reason {
     REASON_WRONG_ANSWER,    /* reject: the answers, taken together, are not the speaker's */
     REASON_MORE_NEEDED,     /* inconclusive: the answer was heard, and another question follows */
     REASON_SPEAKER_CHANGED, /* reject: another voice took over a call that had been accepted */
+    REASON_LOCKED,          /* reject: the speaker has no tries left, and nothing was judged */
 };
 
 struct outcome {

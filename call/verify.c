@@ -45,6 +45,7 @@ bool verification_follow(struct progress_report *out, void *state, struct uttera
         (v->policy.early_verdicts &&
          !phrase_glance(&out->decided, &evidence, &v->phrase, utterance, err)))
         return false;
+    out->weighed = v->phrase.glances > 0;
     out->complete = tracker_at_end(&v->phrase.tracker, v->phrase.print);
     out->since = tracker_since_end(&v->phrase.tracker);
     out->undecided = phrase_undecided(&v->phrase);

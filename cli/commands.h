@@ -21,6 +21,8 @@ bool command_questions(struct cli *cli, struct error *err);
 bool command_speakers(struct cli *cli, struct error *err);
 bool command_status(struct cli *cli, struct error *err);
 bool command_top(struct cli *cli, struct error *err);
+bool command_tenants(struct cli *cli, struct error *err);
+bool command_tokens(struct cli *cli, struct error *err);
 bool command_verify(struct cli *cli, struct error *err);
 bool command_train(struct cli *cli, struct error *err);
 

@@ -124,6 +124,13 @@ json_t *outcome_json(const struct outcome *outcome)
                      "speech_ms", outcome->speech_ms, "audio_ms", outcome->audio_ms);
 }
 
+json_t *time_json(int64_t seconds)
+{
+    char text[CLOCK_TEXT_SIZE];
+    clock_format(text, 1000 * seconds);
+    return seconds ? json_string(text) : NULL;
+}
+
 json_t *step_json(const Viv__V1__Step *step)
 {
     return json_pack("{s:s, s:s, s:s, s:I, s:b}", "ask",
@@ -150,11 +157,9 @@ static json_t *with_consent(json_t *speaker, const Viv__V1__Consent *consent)
 {
     if (!consent)
         return speaker;
-    char given[CLOCK_TEXT_SIZE];
-    clock_format(given, 1000 * consent->given_at);
     json_object_set_new(speaker, "consent",
-                        json_pack("{s:s, s:s, s:s}", "given_at", given, "actor", consent->actor,
-                                  "reference", consent->reference));
+                        json_pack("{s:o, s:s, s:s}", "given_at", time_json(consent->given_at),
+                                  "actor", consent->actor, "reference", consent->reference));
     return speaker;
 }
 
@@ -171,5 +176,9 @@ json_t *speaker_json(const Viv__V1__Speaker *speaker)
                   speaker->takes ? enrolled : NULL, "model_id", speaker->model_id, "adapted",
                   speaker->adapted, "unfinished_takes", speaker->unfinished_takes, "digit_takes",
                   speaker->digit_takes, "free_takes", speaker->free_takes, "questions", questions);
+    if (speaker->failures)
+        json_object_set_new(fields, "failures", json_integer(speaker->failures));
+    if (speaker->locked_until)
+        json_object_set_new(fields, "locked_until", time_json(speaker->locked_until));
     return with_consent(fields, speaker->consent);
 }

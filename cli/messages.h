@@ -57,6 +57,8 @@ struct outcome message_outcome(const Viv__V1__Outcome *message);
 int verdict_exit_code(enum verdict verdict);
 
 json_t *outcome_json(const struct outcome *outcome);
+/* Seconds since 1970 as text, or NULL for zero. */
+json_t *time_json(int64_t seconds);
 json_t *step_json(const Viv__V1__Step *step);
 json_t *automatic_take_json(const Viv__V1__AutomaticTake *take);
 json_t *speaker_json(const Viv__V1__Speaker *speaker);

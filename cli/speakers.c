@@ -12,7 +12,8 @@ enum action {
     ACTION_DELETE,
     ACTION_OPT_OUT,
     ACTION_OPT_IN,
-    ACTION_UNDO_ADAPTATION
+    ACTION_UNDO_ADAPTATION,
+    ACTION_UNLOCK
 };
 
 enum { SPEAKERS_PER_PAGE = 500, ID_WIDTH = 24 };
@@ -84,21 +85,24 @@ static bool act_on_one(const struct cli *cli, struct client *client, enum action
                            &viv__v1__empty__descriptor, err) &&
                output_fields(json_pack("{s:s}", silent[action].done, request.speaker), cli->json,
                              err);
-    const char *method = action == ACTION_SHOW ? "Speakers/GetSpeaker" : "Speakers/ResetAdaptation";
+    const char *method = action == ACTION_SHOW     ? "Speakers/GetSpeaker"
+                         : action == ACTION_UNLOCK ? "Speakers/Unlock"
+                                                   : "Speakers/ResetAdaptation";
     return client_call(&reply, client, method, &request.base, &viv__v1__speaker__descriptor, err) &&
            output_fields(speaker_json(reply), cli->json, err);
 }
 
 bool command_speakers(struct cli *cli, struct error *err)
 {
-    static const char *const actions[] = {"list",    "show",   "delete",
-                                          "opt-out", "opt-in", "undo-adaptation"};
+    static const char *const actions[] = {
+        "list", "show", "delete", "opt-out", "opt-in", "undo-adaptation", "unlock"};
     const struct usage usage = {
         "speakers [ACTION [SPEAKER]] [OPTION]...",
         "Looks after the speakers of the token's tenant.\n\n"
         "Actions:\n"
         "  list                     list them all (the default)\n"
         "  show SPEAKER             show one\n"
+        "  unlock SPEAKER           end a lock, and forget their failed tries\n"
         "  delete SPEAKER           erase everything that is kept of them\n"
         "  opt-out SPEAKER          the same, and refuse to enrol them from now on\n"
         "  opt-in SPEAKER           let them be enrolled again\n"

@@ -14,6 +14,8 @@ static bool print_json(const Viv__V1__Outcome *reply, const struct outcome *outc
         json_object_set_new(fields, "next", step_json(reply->next));
     if (reply->automatic_take)
         json_object_set_new(fields, "automatic_take", automatic_take_json(reply->automatic_take));
+    if (reply->locked_until)
+        json_object_set_new(fields, "locked_until", time_json(reply->locked_until));
     return output_json(fields, err);
 }
 
@@ -29,7 +31,10 @@ static bool print_outcome(struct cli *cli, const Viv__V1__Outcome *reply, struct
     if (outcome.reason == REASON_SPEAKER_CHANGED)
         printf("at %.1f s, ", outcome.change_ms / 1000.0);
     printf("%.1f s of speech)\n", outcome.speech_ms / 1000.0);
-    return (!reply->automatic_take ||
+    return (!reply->locked_until ||
+            output_fields(json_pack("{s:o}", "locked_until", time_json(reply->locked_until)), false,
+                          err)) &&
+           (!reply->automatic_take ||
             output_fields(automatic_take_json(reply->automatic_take), false, err)) &&
            (!reply->next || output_fields(step_json(reply->next), false, err));
 }

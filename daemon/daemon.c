@@ -2,10 +2,12 @@
 
 #include "base/clock.h"
 #include "base/process.h"
+#include "daemon/bearers.h"
 #include "daemon/rebuild.h"
 #include "daemon/steps.h"
 #include "daemon/tickets.h"
 #include "daemon/upkeep.h"
+#include "store/tokens.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -121,6 +123,7 @@ bool daemon_open(struct daemon **out, const struct config *config, struct error 
         !daemon_configure(daemon, config, err) ||
         !lexicon_load(&daemon->lexicon, or_null(config->dictionary), err) ||
         !store_open(&daemon->crew.store, config->state, or_null(config->key_file), err) ||
+        !bearers_new(&daemon->bearers, err) ||
         !tickets_new(&daemon->tickets, config->max_channels, config->join_ms, err) ||
         !steps_new(&daemon->steps, config->step_ms, err) || !start_threads(daemon, err) ||
         !upkeep_start(&daemon->upkeep, daemon, err) ||
@@ -162,6 +165,7 @@ void daemon_close(struct daemon *daemon)
     for (struct edition *edition; (edition = daemon->editions); free(edition))
         daemon->editions = edition->older;
     upkeep_free(daemon->upkeep);
+    bearers_free(daemon->bearers);
     tickets_free(daemon->tickets);
     steps_free(daemon->steps);
     lexicon_free(daemon->lexicon);
@@ -174,16 +178,6 @@ bool daemon_has_room(struct daemon *daemon, struct error *err)
     return admission_check(&daemon->admission, daemon->config->max_channels, err);
 }
 
-bool daemon_authenticate(const struct daemon *daemon, const char *token, struct store_grant *out,
-                         struct error *err)
-{
-    struct store_tx *tx = NULL;
-    const bool ok =
-        store_read_begin(&tx, daemon->crew.store, err) && store_get_grant(tx, token, out, err);
-    store_read_end(tx);
-    return ok;
-}
-
 bool daemon_may(const struct store_grant *grant, unsigned roles)
 {
     return roles & 1U << grant->role &&
@@ -192,10 +186,9 @@ bool daemon_may(const struct store_grant *grant, unsigned roles)
 
 bool daemon_authorise(const struct store_grant *grant, unsigned roles, struct error *err)
 {
-    static const char *const names[] = {"verify", "enrol", "monitor", "admin"};
     return daemon_may(grant, roles) ||
            FAIL(err, ERROR_DENIED, "this needs a token with the role %s%s",
-                names[__builtin_ctz(roles)],
+                store_role_name((enum role)__builtin_ctz(roles)),
                 roles & OPERATOR_ONLY ? " in the operator's tenant, " STORE_DEFAULT_TENANT : "");
 }
 

@@ -18,6 +18,7 @@ struct daemon {
 
     struct models *models;
     struct lexicon *lexicon;
+    struct bearers *bearers;
     struct tickets *tickets;
     struct steps *steps;
     struct rebuild *rebuild;
@@ -55,10 +56,6 @@ void daemon_close(struct daemon *daemon);
 
 /* Refuses a ticket that would find no channel, so that its caller is not asked to speak. */
 bool daemon_has_room(struct daemon *daemon, struct error *err);
-
-/* Finds what a token may do. It reads the store, so no loop may call it. */
-bool daemon_authenticate(const struct daemon *daemon, const char *token, struct store_grant *out,
-                         struct error *err);
 
 /* Sets of roles. An admin belongs to every one. */
 enum {

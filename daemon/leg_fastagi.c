@@ -1,5 +1,6 @@
 /* FastAGI: a dialplan asks for a ticket before the audio, and for its result afterwards. */
 #include "channels/fastagi.h"
+#include "daemon/bearers.h"
 #include "daemon/chain.h"
 #include "daemon/consent.h"
 #include "daemon/tickets.h"
@@ -80,7 +81,7 @@ static bool read_order(struct job *job, struct error *err)
 {
     struct dialogue *dialogue = OWNER(job, struct dialogue, job);
     const struct fastagi_request *request = dialogue->request;
-    if (!daemon_authenticate(dialogue->daemon, request->token, &dialogue->grant, err))
+    if (!bearers_authenticate(dialogue->daemon, request->token, &dialogue->grant, err))
         return false;
     if (request->action == FASTAGI_RESULT)
         return true;

@@ -170,7 +170,8 @@ void loop_leave(struct resident *resident)
     LIST_REMOVE(resident, link);
 }
 
-static void stop_residents(struct loop *loop, enum stop_stage stage)
+/* All of them, if `actor` is NULL. */
+static void stop_residents(struct loop *loop, enum stop_stage stage, const char *actor)
 {
     /* One resident's stop may remove any other, so a marker keeps the place. */
     struct resident marker;
@@ -178,7 +179,8 @@ static void stop_residents(struct loop *loop, enum stop_stage stage)
     for (struct resident *next; (next = LIST_NEXT(&marker, link));) {
         loop_leave(&marker);
         LIST_INSERT_AFTER(next, &marker, link);
-        next->stop(next, stage);
+        if (!actor || (next->actor && strcmp(next->actor, actor) == 0))
+            next->stop(next, stage);
     }
     loop_leave(&marker);
 }
@@ -186,14 +188,14 @@ static void stop_residents(struct loop *loop, enum stop_stage stage)
 static void on_deadline(evutil_socket_t fd, short what, void *loop)
 {
     (void)fd, (void)what;
-    stop_residents(loop, STOP_NOW);
+    stop_residents(loop, STOP_NOW, NULL);
 }
 
 static void run_stop(struct task *task)
 {
     struct loop *loop = OWNER(task, struct loop, stop);
     loop->stopping = true;
-    stop_residents(loop, STOP_DRAIN);
+    stop_residents(loop, STOP_DRAIN, NULL);
     timer_set(loop->deadline, loop->drain_ms);
 }
 
@@ -202,6 +204,29 @@ void loop_stop(struct loop *loop, unsigned drain_ms)
     loop->drain_ms = drain_ms;
     loop->stop.run = run_stop;
     loop_post(loop, &loop->stop);
+}
+
+struct revocation {
+    struct task task;
+    struct loop *loop;
+    char actor[STORE_ACTOR_SIZE];
+};
+
+static void run_revocation(struct task *task)
+{
+    struct revocation *revocation = OWNER(task, struct revocation, task);
+    stop_residents(revocation->loop, STOP_REVOKED, revocation->actor);
+    free(revocation);
+}
+
+void loop_revoke(struct loop *loop, const char actor[STORE_ACTOR_SIZE])
+{
+    struct revocation *revocation = malloc(sizeof *revocation);
+    if (!revocation)
+        return;
+    *revocation = (struct revocation){.task.run = run_revocation, .loop = loop};
+    memcpy(revocation->actor, actor, STORE_ACTOR_SIZE);
+    loop_post(loop, &revocation->task);
 }
 
 bool loop_is_stopping(const struct loop *loop)

@@ -47,6 +47,7 @@ struct job {
 enum stop_stage {
     STOP_DRAIN = 1, /* finish what is in progress, and start nothing */
     STOP_NOW,       /* wait for nothing but jobs */
+    STOP_REVOKED,   /* the same for one resident, whose token is no more */
 };
 
 extern const struct error error_stopping;
@@ -55,6 +56,7 @@ extern const struct error error_stopping;
 struct resident {
     void (*stop)(struct resident *resident, enum stop_stage stage);
     LIST_ENTRY(resident) link;
+    const char *actor; /* of the grant that it works under, or NULL */
 };
 
 /* These five are for the main thread. Join every loop before freeing any, or the crew. */
@@ -69,6 +71,9 @@ bool loop_is_stopping(const struct loop *loop);
 
 /* Runs a task on the loop. Any thread may call. */
 void loop_post(struct loop *loop, struct task *task);
+
+/* Stops the residents that work for a grant's actor, unless out of memory. Any thread may call. */
+void loop_revoke(struct loop *loop, const char actor[STORE_ACTOR_SIZE]);
 
 /* Runs a task at the next tick. Ticks gather many calls' audio into one wake-up of the workers. */
 void loop_at_tick(struct loop *loop, struct task *task);

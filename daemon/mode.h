@@ -55,6 +55,7 @@ struct result {
     struct outcome outcome;
     bool adapted;
     struct step next;
+    int64_t locked_until_ms; /* Unix time, if the speaker is locked now */
     /* The rest holds something after a take. After an automatic one, `outcome` is still the
      * verification's, and `take_reason` is the take's. */
     bool enrolling, automatic;
@@ -68,15 +69,19 @@ struct result {
 
 unsigned result_takes_needed(const struct result *result);
 
+/* See daemon/lockout.h. */
+enum try_stage { TRY_UNSEEN, TRY_HELD, TRY_SPENT, TRY_OVER };
+
 /* One order being carried out. One thread at a time has it. */
 struct attempt {
     const struct daemon *daemon;
     struct order order;
     struct call *call;
     struct result result;
-    bool
-        disclosed; /* the client has been told a score, and has had its try however the call ends */
-    void *state;   /* the mode's: `state_size` bytes, zero at first */
+    struct {
+        enum try_stage stage, next; /* as the store has it, and as the running job will leave it */
+    } try;
+    void *state; /* the mode's: `state_size` bytes, zero at first */
 };
 
 struct mode {

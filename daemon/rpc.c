@@ -1,6 +1,7 @@
 #include "daemon/rpc.h"
 
 #include "base/clock.h"
+#include "daemon/bearers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,7 @@ const struct service rpc_services[] = {
     {"viv.v1.Speakers", question_methods},
     {"viv.v1.Records", record_methods},
     {"viv.v1.Operations", operation_methods},
+    {"viv.v1.Operations", access_methods},
     {"viv.v1.Operations", status_methods},
     {"grpc.health.v1.Health", health_methods},
     {"grpc.reflection.v1.ServerReflection", reflection_methods},
@@ -131,19 +133,44 @@ static bool resume(struct exchange *exchange, const struct error *err)
     return true;
 }
 
+static void let_in(struct exchange *exchange)
+{
+    struct error err;
+    if (!daemon_authorise(&exchange->rpc.grant, exchange->method->roles, &err)) {
+        rpc_finish(&exchange->rpc, &err);
+        return;
+    }
+    exchange->resident.actor = exchange->rpc.grant.actor;
+    link_trust(exchange->connection->link);
+    rpc_pause(&exchange->rpc, false);
+}
+
 static bool authenticate(struct job *job, struct error *err)
 {
     struct exchange *exchange = OWNER(job, struct exchange, job);
-    struct rpc *rpc = &exchange->rpc;
-    return daemon_authenticate(rpc->daemon, exchange->token, &rpc->grant, err) &&
-           daemon_authorise(&rpc->grant, exchange->method->roles, err);
+    return bearers_authenticate(exchange->rpc.daemon, exchange->token, &exchange->rpc.grant, err);
 }
 
 static void on_authenticated(struct job *job, const struct error *err)
 {
     struct exchange *exchange = OWNER(job, struct exchange, job);
     if (resume(exchange, err))
-        link_trust(exchange->connection->link);
+        let_in(exchange);
+}
+
+static void check_token(struct exchange *exchange)
+{
+    struct rpc *rpc = &exchange->rpc;
+    struct error err;
+    bool known = false;
+    if (exchange->method->only_a_session &&
+        !bearers_recall(rpc->daemon, exchange->token, &rpc->grant, &known, &err))
+        rpc_finish(rpc, &err);
+    else if (known)
+        let_in(exchange);
+    else
+        submit(exchange,
+               (struct job){.work = authenticate, .done = on_authenticated, .lane = LANE_CALLS});
 }
 
 static bool run_work(struct job *job, struct error *err)
@@ -275,7 +302,9 @@ static void on_timeout(evutil_socket_t fd, short what, void *context)
 static void on_stop(struct resident *resident, enum stop_stage stage)
 {
     struct exchange *exchange = OWNER(resident, struct exchange, resident);
-    if (stage == STOP_NOW || (exchange->method->drain && exchange->busy))
+    if (stage == STOP_REVOKED)
+        rpc_finish(&exchange->rpc, &error_revoked);
+    else if (stage == STOP_NOW || (exchange->method->drain && exchange->busy))
         rpc_give_up(&exchange->rpc);
     else if (exchange->method->drain)
         exchange->method->drain(&exchange->rpc);
@@ -327,8 +356,7 @@ static bool open_exchange(struct connection *connection, struct grpc_stream *str
               timeout < 0 || timeout > FIRST_MESSAGE_MS ? FIRST_MESSAGE_MS : timeout);
     if (method->roles) {
         memcpy(exchange->token, headers->authorization + strlen(scheme), STORE_TOKEN_SIZE);
-        submit(exchange,
-               (struct job){.work = authenticate, .done = on_authenticated, .lane = LANE_CALLS});
+        check_token(exchange);
     } else {
         grpc_pause(stream, false);
     }

@@ -25,8 +25,9 @@ typedef bool rpc_query(struct rpc *rpc, struct store_tx *tx, struct error *err);
 struct method {
     const char *name;
     const ProtobufCMessageDescriptor *request;
-    unsigned roles; /* zero if it needs no token */
-    bool has_audio; /* so its messages may be large */
+    unsigned roles;      /* zero if it needs no token */
+    bool has_audio;      /* so its messages may be large */
+    bool only_a_session; /* which checks the token as it commits, so it may come from memory */
     size_t state_size;
     enum lane lane;
 
@@ -56,8 +57,8 @@ struct service {
 extern const struct service rpc_services[];
 
 extern const struct method verifier_methods[], enrolment_methods[], speaker_methods[],
-    question_methods[], switch_methods[], operation_methods[], status_methods[], record_methods[],
-    health_methods[], reflection_methods[];
+    question_methods[], switch_methods[], operation_methods[], access_methods[], status_methods[],
+    record_methods[], health_methods[], reflection_methods[];
 
 extern const struct protocol grpc_protocol;
 

@@ -1,16 +1,14 @@
 /* viv.v1.Operations. */
 #include "base/clock.h"
 #include "base/process.h"
+#include "daemon/bearers.h"
 #include "daemon/listener.h"
 #include "daemon/rpc_values.h"
 #include "daemon/tickets.h"
 #include <config.h>
 
-#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
-
-static_assert(VIV__V1__ROLE__ADMIN == ROLE_ADMIN + 1, "roles match");
 
 static char *address_text(char text[ADDRESS_TEXT_SIZE], const union address *address)
 {
@@ -55,35 +53,6 @@ static bool get_capacity(struct rpc *rpc, struct error *err)
     rpc_send(rpc, &reply.base);
     rpc_finish(rpc, NULL);
     return true;
-}
-
-static Viv__V1__Token token_message(const char *token, const char *tenant, enum role role)
-{
-    Viv__V1__Token message = VIV__V1__TOKEN__INIT;
-    message.token = (char *)token;
-    message.tenant = (char *)tenant;
-    message.role = (Viv__V1__Role)(role + 1);
-    return message;
-}
-
-static bool create_token(struct rpc *rpc, struct store_tx *tx, struct error *err)
-{
-    const Viv__V1__CreateTokenRequest *request = rpc->request;
-    const char *own = rpc->grant.tenant, *tenant = *request->tenant ? request->tenant : own;
-    if (request->role < VIV__V1__ROLE__VERIFY || request->role > VIV__V1__ROLE__ADMIN)
-        return FAIL(err, ERROR_INVALID, "the role is missing or unknown");
-    if (strcmp(tenant, own) != 0 && strcmp(own, STORE_DEFAULT_TENANT) != 0)
-        return FAIL(err, ERROR_DENIED, "only an admin of \"%s\" may name another tenant",
-                    STORE_DEFAULT_TENANT);
-    const enum role role = (enum role)(request->role - 1);
-    const struct store_audit row = {
-        .speaker.tenant = tenant, .action = "create_token", .actor = rpc->grant.actor};
-    char token[STORE_TOKEN_SIZE];
-    if ((!store_add_tenant(tx, tenant, false, err) && err->code != ERROR_EXISTS) ||
-        !store_add_token(tx, tenant, role, token, err) || !store_add_audit(tx, &row, err))
-        return false;
-    const Viv__V1__Token reply = token_message(token, tenant, role);
-    return rpc_reply(rpc, &reply.base, err);
 }
 
 /* ---- Scratch tenants ---- */
@@ -137,7 +106,10 @@ static bool announce_scratch(struct rpc *rpc, struct error *err)
 {
     const Viv__V1__ScratchTenantRequest *request = rpc->request;
     struct scratch *scratch = rpc->state;
-    Viv__V1__Token reply = token_message(scratch->token, scratch->erasure->tenant, ROLE_ENROL);
+    Viv__V1__Token reply = VIV__V1__TOKEN__INIT;
+    reply.token = scratch->token;
+    reply.tenant = scratch->erasure->tenant;
+    reply.role = VIV__V1__ROLE__ENROL;
     char audiosocket[ADDRESS_TEXT_SIZE] = "", websocket[ADDRESS_TEXT_SIZE] = "";
     if (request->load && request->loopback_ports &&
         (!listen_on_loopback(&scratch->audiosocket, audiosocket, rpc, &audiosocket_protocol, err) ||
@@ -173,6 +145,7 @@ static void remove_scratch(struct rpc *rpc, struct rpc *waiter)
     if (erasure->begun)
         return;
     erasure->begun = true;
+    bearers_doubt(rpc->daemon);
     erasure->job = (struct job){.commit = erase, .done = on_erased};
     loop_submit(rpc->loop, &erasure->job);
 }
@@ -192,8 +165,6 @@ static void release_scratch(struct rpc *rpc)
 
 const struct method operation_methods[] = {
     {"GetCapacity", &viv__v1__empty__descriptor, MAY_WATCH, .proceed = get_capacity},
-    {"CreateToken", &viv__v1__create_token_request__descriptor, MAY_ADMINISTER,
-     .commit = create_token},
     {"OpenScratchTenant", &viv__v1__scratch_tenant_request__descriptor, MAY_ADMINISTER,
      .state_size = sizeof(struct scratch), .commit = make_scratch, .proceed = announce_scratch,
      .end = end_scratch, .drain = rpc_give_up, .release = release_scratch},

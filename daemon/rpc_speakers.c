@@ -1,5 +1,6 @@
 /* viv.v1.Speakers. */
 #include "daemon/rpc_values.h"
+#include "store/lockouts.h"
 #include "store/privacy.h"
 
 #include <stdlib.h>
@@ -82,6 +83,12 @@ static bool reset_adaptation(struct rpc *rpc, struct store_tx *tx, struct error 
            audit(rpc, tx, "reset_adaptation", err) && get(rpc, tx, err);
 }
 
+static bool unlock(struct rpc *rpc, struct store_tx *tx, struct error *err)
+{
+    return store_unlock(tx, named_speaker(rpc), err) && audit(rpc, tx, "unlock", err) &&
+           get(rpc, tx, err);
+}
+
 const struct method speaker_methods[] = {
     {"GetSpeaker", &viv__v1__speaker_ref__descriptor, MAY_VERIFY, .read = look_up},
     {"ListSpeakers", &viv__v1__list_speakers_request__descriptor, MAY_ENROL, .read = list},
@@ -89,5 +96,6 @@ const struct method speaker_methods[] = {
     {"OptOut", &viv__v1__speaker_ref__descriptor, MAY_ENROL, .commit = opt_out},
     {"OptIn", &viv__v1__speaker_ref__descriptor, MAY_ENROL, .commit = opt_in},
     {"ResetAdaptation", &viv__v1__speaker_ref__descriptor, MAY_ENROL, .commit = reset_adaptation},
+    {"Unlock", &viv__v1__speaker_ref__descriptor, MAY_ADMINISTER, .commit = unlock},
     {0},
 };

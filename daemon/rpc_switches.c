@@ -144,7 +144,7 @@ static bool watch_ticket(struct rpc *rpc, struct error *err)
 const struct method switch_methods[] = {
     {"OpenRtpCall", &viv__v1__open_rtp_call_request__descriptor, MAY_VERIFY,
      .state_size = sizeof(struct following), .lane = LANE_CALLS, .work = check_rtp_call,
-     .proceed = open_rtp_call, .release = release},
+     .only_a_session = true, .proceed = open_rtp_call, .release = release},
     {"CreateTicket", &viv__v1__order__descriptor, MAY_VERIFY, .lane = LANE_CALLS,
      .work = create_ticket},
     {"WatchTicket", &viv__v1__ticket_ref__descriptor, MAY_VERIFY,

@@ -3,6 +3,7 @@
 #include "call/enrolment.h"
 #include "daemon/chain.h"
 #include "daemon/consent.h"
+#include "daemon/lockout.h"
 #include "store/privacy.h"
 
 #include <assert.h>
@@ -14,7 +15,7 @@ enum { MAX_PRONUNCIATIONS = 32 };
 static_assert(VIV__V1__ENCODING__OPUS == ENCODING_OPUS + 1, "encodings match");
 static_assert(VIV__V1__VERDICT__REJECT == VERDICT_REJECT + 1, "verdicts match");
 static_assert(VIV__V1__VERDICT__ACCEPT == VERDICT_ACCEPT + 1, "verdicts match");
-static_assert(VIV__V1__REASON__MORE_NEEDED == REASON_MORE_NEEDED + 1, "reasons match");
+static_assert(VIV__V1__REASON__LOCKED == REASON_LOCKED + 1, "reasons match");
 static_assert((int)VIV__V1__MODE__FREE == ASK_FREE, "modes match, with nothing as the zero");
 
 bool rpc_read_format(struct audio_format *out, const Viv__V1__AudioFormat *format,
@@ -128,14 +129,20 @@ void rpc_write_speaker(Viv__V1__Speaker *out, const struct store_speaker *speake
     out->free_takes = speaker->free_takes;
 }
 
+static int64_t seconds_up(int64_t ms)
+{
+    return (ms + 999) / 1000;
+}
+
 bool rpc_reply_speaker(struct rpc *rpc, struct store_tx *tx, struct speaker_id id,
                        struct error *err)
 {
     struct store_speaker speaker;
     struct store_questions questions;
     struct store_consent consent;
-    if (!store_get_speaker(tx, id, &speaker, err) || !store_get_consent(tx, id, &consent, err) ||
-        !store_get_questions(tx, id, &questions, err))
+    struct store_lockout lockout;
+    if (!store_get_speaker(tx, id, &speaker, err) || !store_get_lockout(tx, id, &lockout, err) ||
+        !store_get_consent(tx, id, &consent, err) || !store_get_questions(tx, id, &questions, err))
         return false;
     Viv__V1__Speaker reply;
     char *prompts[STORE_MAX_QUESTIONS];
@@ -147,6 +154,9 @@ bool rpc_reply_speaker(struct rpc *rpc, struct store_tx *tx, struct speaker_id i
     given.actor = consent.actor;
     given.reference = consent.reference;
     reply.consent = consent.given_ms ? &given : NULL;
+    lockout = lockout_now(lockout, rpc->daemon->config);
+    reply.failures = lockout.failures;
+    reply.locked_until = seconds_up(lockout.until_ms);
     reply.questions = prompts;
     reply.n_questions = questions.count;
     const bool ok = rpc_reply(rpc, &reply.base, err);
@@ -195,6 +205,7 @@ static void write_outcome(Viv__V1__Outcome *out, const struct result *result, bo
     out->audio_ms = outcome->audio_ms;
     out->change_ms = outcome->change_ms;
     out->adapted = result->adapted;
+    out->locked_until = seconds_up(result->locked_until_ms);
     out->take = outcome->take;
     out->other_take = outcome->other_take;
     if (scratch) {

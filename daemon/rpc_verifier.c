@@ -121,7 +121,9 @@ static bool first_step(struct rpc *rpc, struct store_tx *tx, struct error *err)
     return rpc_reply(rpc, &reply.base, err);
 }
 
-#define CARRIER .has_audio = true, .state_size = sizeof(struct carrier), .release = release
+#define CARRIER                                                                                    \
+    .has_audio = true, .only_a_session = true, .state_size = sizeof(struct carrier),               \
+    .release = release
 
 const struct method verifier_methods[] = {
     {"Begin", &viv__v1__begin_request__descriptor, MAY_VERIFY, .lane = LANE_CALLS,

@@ -1,6 +1,7 @@
 #include "daemon/server.h"
 
 #include "base/clock.h"
+#include "daemon/bearers.h"
 #include "daemon/certificates.h"
 #include "daemon/monitor.h"
 #include "daemon/steps.h"
@@ -39,6 +40,7 @@ static void each_second(evutil_socket_t fd, short what, void *context)
     struct server *server = context;
     tickets_expire(server->daemon->tickets);
     steps_expire(server->daemon->steps);
+    bearers_review(server->daemon);
     certificates_watch(&server->certificates, server->daemon->config);
     timer_set(server->secondly, SECOND_MS);
 }

@@ -2,8 +2,11 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "daemon/bearers.h"
+#include "daemon/lockout.h"
 #include "daemon/meter.h"
 #include "store/privacy.h"
+#include "store/tokens.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -79,12 +82,16 @@ static struct store_audit audit_row(const struct session *session)
                                 .model_id = models_id(session->daemon->models)};
 }
 
-static bool commit_result(struct job *job, struct store_tx *tx, struct error *err)
+/* By the clock, however slowly its audio comes. */
+static int64_t longest_ms(const struct session *session)
 {
-    struct session *session = OWNER(job, struct session, job);
-    const struct mode *mode = session->attempt.order.mode;
-    if (mode->settle && !mode->settle(&session->attempt, tx, err))
-        return false;
+    const struct policy *policy = &session->attempt.order.policy;
+    return 2 * ((int64_t)policy->no_input_ms + policy->max_call_ms) +
+           session->daemon->config->stall_ms;
+}
+
+static bool audit_result(const struct session *session, struct store_tx *tx, struct error *err)
+{
     const struct outcome *outcome = &session->attempt.result.outcome;
     struct store_audit row = audit_row(session);
     row.verdict = verdict_name(outcome->verdict);
@@ -93,17 +100,42 @@ static bool commit_result(struct job *job, struct store_tx *tx, struct error *er
     row.score = outcome->score;
     row.speech_ms = outcome->speech_ms;
     return store_add_audit(tx, &row, err) &&
-           (outcome->verdict != VERDICT_ACCEPT || store_note_use(tx, row.speaker, err)) &&
-           (!mode->commit || mode->commit(&session->attempt, tx, err));
+           (outcome->verdict != VERDICT_ACCEPT || store_note_use(tx, row.speaker, err));
+}
+
+static bool commit_result(struct job *job, struct store_tx *tx, struct error *err)
+{
+    struct session *session = OWNER(job, struct session, job);
+    struct attempt *attempt = &session->attempt;
+    const struct mode *mode = attempt->order.mode;
+    if (!store_check_grant(tx, &attempt->order.grant, err) ||
+        (!lockout_refused(attempt) && mode->settle && !mode->settle(attempt, tx, err)) ||
+        !lockout_settle(attempt, tx, err) || !audit_result(session, tx, err) ||
+        (!lockout_refused(attempt) && mode->commit && !mode->commit(attempt, tx, err)))
+        return false;
+    if (attempt->result.locked_until_ms)
+        attempt->result.next = (struct step){0};
+    return true;
+}
+
+static bool commit_try(struct job *job, struct store_tx *tx, struct error *err)
+{
+    struct session *session = OWNER(job, struct session, job);
+    if ((session->has_news && !store_check_grant(tx, &session->attempt.order.grant, err)) ||
+        !lockout_advance(&session->attempt, longest_ms(session), tx, err))
+        return false;
+    session->concluded = lockout_refused(&session->attempt);
+    return !session->concluded || audit_result(session, tx, err);
 }
 
 static bool commit_failure(struct job *job, struct store_tx *tx, struct error *err)
 {
-    const struct session *session = OWNER(job, struct session, job);
+    struct session *session = OWNER(job, struct session, job);
     struct store_audit row = audit_row(session);
     row.verdict = verdict_name(VERDICT_INCONCLUSIVE);
     row.reason = session->failure_reason;
-    return store_add_audit(tx, &row, err);
+    return store_add_audit(tx, &row, err) &&
+           lockout_abandon(&session->attempt, session->failure.code, tx, err);
 }
 
 /* The accept is committed like any other, but it is not the call's end. */
@@ -117,6 +149,14 @@ static bool hear_batch(struct job *job, struct error *err)
     struct session *session = OWNER(job, struct session, job);
     struct attempt *attempt = &session->attempt;
     const struct mode *mode = attempt->order.mode;
+    job->commit = NULL;
+    if (!attempt->call && !lockout_check(attempt, err))
+        return false;
+    if (lockout_refused(attempt)) {
+        session->concluded = true;
+        job->commit = commit_result;
+        return true;
+    }
     if ((!attempt->call && !mode->start(attempt, session->format, err)) ||
         !play(attempt->call, &session->batch, err) ||
         (session->last_batch && !session->has_excuse && !call_finish(attempt->call, err)))
@@ -126,6 +166,9 @@ static bool hear_batch(struct job *job, struct error *err)
         is_followed(session) ? &session->news : call_outcome(attempt->call);
     if (!outcome && session->last_batch && session->has_excuse)
         outcome = &session->excuse;
+    const bool telling = session->has_news && session->news.scored && session->transport->news;
+    if (!outcome && lockout_is_due(attempt, telling))
+        job->commit = commit_try;
     if (!outcome)
         return !session->last_batch || FAIL(err, ERROR_INTERNAL, "the call ended with no outcome");
     attempt->result.outcome = *outcome;
@@ -208,12 +251,10 @@ static void dispatch(struct session *session)
     loop_submit(session->loop, &session->job);
 }
 
-static bool tell(const struct session *session, const struct result *news)
+static void tell(const struct session *session, const struct result *news)
 {
-    const bool heard = session->context && session->transport->news;
-    if (heard)
+    if (session->context && session->transport->news)
         session->transport->news(session->context, news);
-    return heard;
 }
 
 static void listen_on(struct session *session)
@@ -222,14 +263,14 @@ static void listen_on(struct session *session)
     tell(session, &attempt->result);
     attempt->order.mode = attempt->order.mode->sequel;
     attempt->result = (struct result){0};
-    attempt->disclosed = session->concluded = false;
-    session->job.commit = NULL;
+    session->concluded = false;
 }
 
 static void on_batch_done(struct job *job, const struct error *err)
 {
     struct session *session = OWNER(job, struct session, job);
     struct attempt *attempt = &session->attempt;
+    lockout_confirm(attempt, !err);
     const bool followed =
         !err && is_followed(session) && attempt->result.outcome.verdict == VERDICT_ACCEPT;
     if (followed) {
@@ -240,7 +281,7 @@ static void on_batch_done(struct job *job, const struct error *err)
         conclude(session, &attempt->result, NULL);
         return;
     } else if (session->has_news && !err) {
-        attempt->disclosed |= tell(session, &(struct result){.outcome = session->news});
+        tell(session, &(struct result){.outcome = session->news});
     }
     session->busy = false;
     buffer_consume(&session->batch, session->batch.size);
@@ -362,13 +403,11 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     struct session *session = context;
-    const struct policy *policy = &session->attempt.order.policy;
     const int64_t now = clock_monotonic_ms(), stall_ms = session->daemon->config->stall_ms;
-    const int64_t longest_ms = 2 * ((int64_t)policy->no_input_ms + policy->max_call_ms) + stall_ms;
     if (session->backlog.size > 0)
         session->heard_ms = now;
     if (!session->begun || now - session->heard_ms >= stall_ms ||
-        now - session->opened_ms >= longest_ms)
+        now - session->opened_ms >= longest_ms(session))
         session_end(session);
     else
         timer_set(session->timer, session->heard_ms + stall_ms - now);
@@ -376,8 +415,9 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
 
 static void on_stop(struct resident *resident, enum stop_stage stage)
 {
-    if (stage == STOP_NOW)
-        session_fail(OWNER(resident, struct session, resident), &error_stopping);
+    if (stage != STOP_DRAIN)
+        session_fail(OWNER(resident, struct session, resident),
+                     stage == STOP_NOW ? &error_stopping : &error_revoked);
 }
 
 bool session_open(struct session **out, struct daemon *daemon, struct loop *loop,
@@ -401,6 +441,7 @@ bool session_open(struct session **out, struct daemon *daemon, struct loop *loop
     session->context = context;
     session->tick.run = on_tick;
     session->resident.stop = on_stop;
+    session->resident.actor = session->attempt.order.grant.actor;
     session->format.encoding = ENCODING_ULAW; /* for a call that ends before it begins */
     session->attempt.daemon = daemon;
     session->attempt.order = *order;

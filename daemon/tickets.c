@@ -1,6 +1,7 @@
 #include "daemon/tickets.h"
 
 #include "base/clock.h"
+#include "daemon/bearers.h"
 
 #include <ctype.h>
 #include <openssl/crypto.h>
@@ -189,6 +190,18 @@ void tickets_stop(struct tickets *tickets)
     pthread_mutex_lock(&tickets->lock);
     tickets->stopped = true;
     expire(tickets);
+    pthread_mutex_unlock(&tickets->lock);
+}
+
+void tickets_revoke(struct tickets *tickets, const char *actor)
+{
+    pthread_mutex_lock(&tickets->lock);
+    for (struct ticket *ticket = TAILQ_FIRST(&tickets->queues[ISSUED]), *next; ticket;
+         ticket = next) {
+        next = TAILQ_NEXT(ticket, queue);
+        if (strcmp(ticket->order->grant.actor, actor) == 0)
+            settle(ticket, NULL, &error_revoked);
+    }
     pthread_mutex_unlock(&tickets->lock);
 }
 

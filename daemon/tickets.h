@@ -21,6 +21,9 @@ void tickets_set_limit(struct tickets *tickets, unsigned limit);
 /* Call about once a second. */
 void tickets_expire(struct tickets *tickets);
 
+/* Ends the tickets of a revoked token that wait for audio. */
+void tickets_revoke(struct tickets *tickets, const char *actor);
+
 /* Ends the tickets that wait for audio, and issues no more. */
 void tickets_stop(struct tickets *tickets);
 

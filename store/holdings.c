@@ -11,6 +11,7 @@ const struct holding store_holdings[] = {
     {"key_check", HELD_ON_NOBODY, NULL},
     {"tenants", HELD_ON_NOBODY, NULL},
     {"tokens", HELD_ON_NOBODY, NULL},
+    {"revocations", HELD_ON_NOBODY, NULL},
     {"speaker_keys", HELD_AS_KEY, NULL},
     {"speakers", HELD_BY_ROW,
      "SELECT tenant, name, questions, used_ms FROM speakers WHERE id = ?1"},
@@ -23,6 +24,7 @@ const struct holding store_holdings[] = {
     {"fingerprints", HELD_BY_ROW,
      "SELECT serial, CASE print WHEN 0 THEN 'fingerprint' WHEN 1 THEN 'digit fingerprint' END"
      " AS kind, sealed FROM fingerprints WHERE speaker = ?1 ORDER BY print, serial"},
+    {"lockouts", HELD_BY_ROW, "SELECT failures, until_ms FROM lockouts WHERE speaker = ?1"},
     {"opt_outs", HELD_BY_NAME, "SELECT since_ms FROM opt_outs WHERE tenant = ?1 AND name = ?2"},
     {"audit", HELD_BY_NAME,
      "SELECT time_ms, action, actor, detail, call_id, transport, verdict, reason, model_id, score,"

@@ -12,10 +12,15 @@ static const char *const migrations[] = {
 
     "CREATE TABLE tokens ("
     " hash BLOB PRIMARY KEY," /* SHA-256 */
+    " id TEXT NOT NULL UNIQUE,"
     " tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE,"
     " role TEXT NOT NULL,"
+    " label TEXT NOT NULL,"
     " in_folder INTEGER NOT NULL," /* the one in the token file */
     " created_ms INTEGER NOT NULL);"
+    "CREATE INDEX tokens_by_tenant ON tokens (tenant);"
+    "CREATE TABLE revocations (total INTEGER NOT NULL);"
+    "INSERT INTO revocations VALUES (0);"
 
     /* When SQLite moves rows between pages it can leave stray copies, even with secure_delete. Rows
      * that are only appended and overwritten at the same size never move, so that is how the
@@ -62,6 +67,14 @@ static const char *const migrations[] = {
     " kind TEXT NOT NULL,"
     " sealed BLOB NOT NULL,"
     " PRIMARY KEY (speaker, kind));"
+
+    /* Apart from `speakers`, so that the few rows in use share a page. */
+    "CREATE TABLE lockouts ("
+    " speaker INTEGER PRIMARY KEY REFERENCES speakers ON DELETE CASCADE,"
+    " failures INTEGER NOT NULL,"
+    " until_ms INTEGER NOT NULL,"
+    " held INTEGER NOT NULL,"
+    " held_until_ms INTEGER NOT NULL);"
 
     "CREATE TABLE consents ("
     " speaker INTEGER PRIMARY KEY REFERENCES speakers ON DELETE CASCADE,"

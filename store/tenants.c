@@ -1,17 +1,10 @@
 #include "base/clock.h"
-#include "base/log.h"
-#include "store/folder.h"
+#include "store/tokens.h"
 #include "store/tx.h"
 
-#include <openssl/crypto.h>
-#include <openssl/sha.h>
 #include <stdio.h>
 #include <string.h>
 #include <utf8proc.h>
-
-#define TOKEN_PREFIX "viv_" /* lets secret scanners know one */
-
-static const char *const role_names[] = {"verify", "enrol", "monitor", "admin"};
 
 bool store_check_name(const char *name, struct error *err)
 {
@@ -35,11 +28,14 @@ bool store_check_name(const char *name, struct error *err)
     return true;
 }
 
+bool tenants_unknown(const char *tenant, struct error *err)
+{
+    return FAIL(err, ERROR_NOT_FOUND, "no tenant \"%s\"", tenant);
+}
+
 bool tenants_explain(const char *tenant, struct error *err)
 {
-    if (err->code == ERROR_NOT_FOUND)
-        error_set(err, ERROR_NOT_FOUND, "no tenant \"%s\"", tenant);
-    return false;
+    return err->code == ERROR_NOT_FOUND && tenants_unknown(tenant, err);
 }
 
 bool store_add_tenant(struct store_tx *tx, const char *tenant, bool scratch, struct error *err)
@@ -56,76 +52,21 @@ bool store_erase_tenant(struct store_tx *tx, const char *tenant, struct error *e
     tx->erases = true;
     if (!db_run(tx->db, "DELETE FROM tenants WHERE name = ?1", ARGS(TEXT(tenant)), err))
         return false;
-    return db_changes(tx->db) || FAIL(err, ERROR_NOT_FOUND, "no tenant \"%s\"", tenant);
+    return (db_changes(tx->db) || tenants_unknown(tenant, err)) && tokens_count_revocation(tx, err);
 }
 
-/* A token is 256 random bits, so a fast hash with no salt is enough. */
-static struct bytes hash_token(uint8_t hash[SHA256_DIGEST_LENGTH], const char *token)
+bool store_list_tenants(struct store_tx *tx, const char *after, struct store_tenant *out,
+                        size_t limit, size_t *count, struct error *err)
 {
-    const bool ok = SHA256((const uint8_t *)token, strlen(token), hash);
-    return ok ? (struct bytes){hash, SHA256_DIGEST_LENGTH} : (struct bytes){0};
-}
-
-static bool add_token(struct store_tx *tx, const char *tenant, enum role role, bool in_folder,
-                      char token[STORE_TOKEN_SIZE], struct error *err)
-{
-    enum { PREFIX = sizeof TOKEN_PREFIX - 1 };
-    uint8_t secret[(STORE_TOKEN_SIZE - PREFIX) / 2];
-    uint8_t hash[SHA256_DIGEST_LENGTH];
-    if (!seal_random(secret, sizeof secret, err))
-        return false;
-    memcpy(token, TOKEN_PREFIX, sizeof TOKEN_PREFIX);
-    OPENSSL_buf2hexstr_ex(token + PREFIX, STORE_TOKEN_SIZE - PREFIX, NULL, secret, sizeof secret,
-                          0);
-    return db_run(tx->db, "INSERT INTO tokens VALUES (?1, ?2, ?3, ?4, ?5)",
-                  ARGS(BLOB(hash_token(hash, token)), TEXT(tenant), TEXT(role_names[role]),
-                       INT(in_folder), INT(clock_unix_ms())),
-                  err) ||
-           tenants_explain(tenant, err);
-}
-
-bool store_add_token(struct store_tx *tx, const char *tenant, enum role role,
-                     char token[STORE_TOKEN_SIZE], struct error *err)
-{
-    return add_token(tx, tenant, role, false, token, err);
-}
-
-bool store_get_grant(struct store_tx *tx, const char *token, struct store_grant *out,
-                     struct error *err)
-{
-    uint8_t hash[SHA256_DIGEST_LENGTH];
-    if (!db_run(tx->db,
-                "SELECT tenant, role, scratch FROM tokens JOIN tenants ON name = tenant"
-                " WHERE hash = ?1",
-                ARGS(BLOB(hash_token(hash, token))), err))
-        return false;
-    for (size_t role = 0; db_has_row(tx->db) && role < COUNT(role_names); role++)
-        if (strcmp(db_text(tx->db, 1), role_names[role]) == 0) {
-            *out = (struct store_grant){.role = (enum role)role, .scratch = db_int(tx->db, 2)};
-            snprintf(out->tenant, sizeof out->tenant, "%s", db_text(tx->db, 0));
-            snprintf(out->actor, sizeof out->actor, "token:%02x%02x%02x%02x%02x%02x", hash[0],
-                     hash[1], hash[2], hash[3], hash[4], hash[5]);
-            return true;
-        }
-    return FAIL(err, ERROR_UNAUTHENTICATED, "unknown token");
-}
-
-/* The file is written before the commit, so a crash between the two is mended at the next start. */
-static bool keep_token_file(struct store_tx *tx, const char *path, struct error *err)
-{
-    char token[STORE_TOKEN_SIZE];
-    struct store_grant grant;
-    if (folder_read_secret(token, sizeof token, path, err) &&
-        store_get_grant(tx, token, &grant, err))
-        return true;
-    if (err->code != ERROR_NOT_FOUND && err->code != ERROR_UNAUTHENTICATED)
-        return false;
-    if (!db_run(tx->db, "DELETE FROM tokens WHERE in_folder = 1", NULL, err) ||
-        !add_token(tx, STORE_DEFAULT_TENANT, ROLE_ADMIN, true, token, err) ||
-        !folder_write_secret(path, token, true, err))
-        return false;
-    log_info("made the admin token %s", path);
-    return true;
+    struct db *db = tx->db;
+    bool ok = db_run(
+        db, "SELECT name, scratch, created_ms FROM tenants WHERE name > ?1 ORDER BY name LIMIT ?2",
+        ARGS(TEXT(after), INT(limit)), err);
+    for (*count = 0; ok && db_has_row(db); ok = db_next(db, err)) {
+        out[*count] = (struct store_tenant){.scratch = db_int(db, 1), .created_ms = db_int(db, 2)};
+        snprintf(out[(*count)++].name, STORE_NAME_SIZE, "%s", db_text(db, 0));
+    }
+    return ok;
 }
 
 bool tenants_start(struct store_tx *tx, void *token_path, struct error *err)
@@ -134,5 +75,5 @@ bool tenants_start(struct store_tx *tx, void *token_path, struct error *err)
         return false;
     tx->erases = db_changes(tx->db) > 0;
     return (store_add_tenant(tx, STORE_DEFAULT_TENANT, false, err) || err->code == ERROR_EXISTS) &&
-           keep_token_file(tx, token_path, err);
+           tokens_keep_file(tx, token_path, err) && lockouts_start(tx, err);
 }

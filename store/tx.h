@@ -34,7 +34,17 @@ bool tenants_explain(const char *tenant, struct error *err);
 /* Fills in the rest from `memory`, which holds the decrypted secret. */
 void questions_unpack(struct store_questions *questions);
 
-/* Fills in ERROR_NOT_FOUND, and returns false. */
+/* Sees that the file holds a good admin token. */
+bool tokens_keep_file(struct store_tx *tx, const char *path, struct error *err);
+
+/* Whatever removes a token calls this. */
+bool tokens_count_revocation(struct store_tx *tx, struct error *err);
+
+/* Gives back the tries that were in progress when the store's only daemon died. */
+bool lockouts_start(struct store_tx *tx, struct error *err);
+
+/* These fill in ERROR_NOT_FOUND, and return false. */
+bool tenants_unknown(const char *tenant, struct error *err);
 bool speakers_unknown(struct speaker_id id, struct error *err);
 
 #endif

@@ -148,6 +148,7 @@ class Daemon:
         # On a busy machine, no test is to be refused or starved.
         settings = {"max_load_percent": 0, "bulk_nice": 0, **settings}
         settings = {"loops": 2, "workers": 2, "remember_attempts": False, **settings}
+        settings = {"lockout_failures": 1000, **settings}  # and fail on purpose
         settings = {name: value for name, value in settings.items() if value is not None}
         config.write_text("".join(f'{name} = "{value}"\n' for name, value in settings.items()))
         address = self.state / "address"

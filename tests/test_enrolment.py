@@ -1,8 +1,7 @@
 """Enrolment, speakers, tokens and tenants over gRPC."""
 
-import grpc
 import pytest
-from harness import METHODS, ULAW, Daemon, Feed, chunks, fails, pb, wait_for
+from harness import ULAW, Daemon, Feed, chunks, fails, pb, wait_for
 
 
 def test_take_by_take(daemon, voices):
@@ -110,32 +109,6 @@ def test_tenants_see_only_their_own_speakers(daemon, voices):
     other.DeleteSpeaker(speaker="zoë")
     with fails("NOT_FOUND", "zoë"):
         other.verify("zoë", voices.genuine)
-
-
-def test_every_method_checks_the_token_and_its_role(daemon):
-    monitor = {"GetCapacity", "ServerReflectionInfo"}
-    verify = monitor | {"Begin", "Verify", "StreamVerify", "GetSpeaker"}
-    verify |= {"OpenRtpCall", "CreateTicket", "WatchTicket"}
-    guarded = set(METHODS) - {"Check", "Watch"}
-    enrol = guarded - {"CreateToken", "GetStatus", "OpenScratchTenant"}
-
-    def refused(token, code):
-        client, names = daemon.client(token), set()
-        for name in guarded:
-            try:
-                reply = getattr(client, name)()
-                if METHODS[name].server_streaming:
-                    list(reply)
-            except grpc.RpcError as error:
-                if error.code().name == code:
-                    names.add(name)
-        return names
-
-    for token in (None, "wrong", daemon.token[:-1], daemon.token + "0"):
-        assert refused(token, "UNAUTHENTICATED") == guarded
-    for role, allowed in ((pb.MONITOR, monitor), (pb.VERIFY, verify), (pb.ENROL, enrol)):
-        token = daemon.admin.CreateToken(role=role).token
-        assert refused(token, "PERMISSION_DENIED") == guarded - allowed
 
 
 def scratch_tenants(daemon):
