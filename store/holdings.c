@@ -8,7 +8,7 @@
 #include <string.h>
 
 const struct holding store_holdings[] = {
-    {"key_check", HELD_ON_NOBODY, NULL},
+    {"key_check", HELD_AS_KEY, NULL},
     {"tenants", HELD_ON_NOBODY, NULL},
     {"tokens", HELD_ON_NOBODY, NULL},
     {"revocations", HELD_ON_NOBODY, NULL},

@@ -10,7 +10,7 @@ struct holding {
     const char *table;
     enum {
         HELD_ON_NOBODY,
-        HELD_AS_KEY,  /* never exported, and overwritten at erasure */
+        HELD_AS_KEY,  /* never exported; a speaker's is overwritten at erasure */
         HELD_BY_ROW,  /* erased with the speaker, whose row is ?1 */
         HELD_BY_NAME, /* outlasts erasure on purpose; the tenant is ?1 and the name ?2 */
     } how;
