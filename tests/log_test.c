@@ -28,7 +28,7 @@ static void assert_logged(bool json, const char *expected)
 static void an_event_stays_on_one_line(void **state)
 {
     (void)state;
-    assert_logged(false, "????-??-??T??:??:??.???Z warning speaker ann\\x0a\\x1b[[]2Jerror forged\n"
+    assert_logged(false, "2*T*Z warning speaker ann\\x0a\\x1b[[]2Jerror forged\n"
                          "*Z info ended tenant=a\\x20b\\x3d\\x22\\x0a ms=12\n");
 }
 
