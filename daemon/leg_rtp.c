@@ -148,13 +148,9 @@ static void on_tick(struct task *task)
     const int64_t now = clock_monotonic_ms();
     if (port->live > 0 || now - port->read_ms >= IDLE_READ_MS)
         read_port(port, now);
-    for (unsigned i = 0; i < port->count; i++) {
-        const struct rtp_leg *leg = port->routes[i].leg;
-        if (leg) {
-            rtp_tick(leg->rtp, now);
-            session_flush(leg->leg.session);
-        }
-    }
+    for (unsigned i = 0; i < port->count; i++)
+        if (port->routes[i].leg)
+            rtp_tick(port->routes[i].leg->rtp, now);
     if (port->live > 0 || (now - port->heard_ms < QUIET_MS && !loop_is_stopping(port->loop))) {
         loop_at_tick(port->loop, task);
         return;

@@ -23,7 +23,7 @@ struct loop {
     struct task stop;
     unsigned drain_ms;
 
-    struct task_list outboxes[LANE_COUNT], at_tick;
+    struct task_list outboxes[LANE_COUNT], unhurried[LANE_COUNT], at_tick;
     struct resident_list residents;
     size_t jobs; /* submitted and not done */
 
@@ -97,6 +97,8 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
     read_inbox(loop); /* first, so that the last tick's calls are free to go again */
     STAILQ_CONCAT(&tasks, &loop->at_tick);
     run_all(&tasks);
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        STAILQ_CONCAT(&loop->outboxes[lane], &loop->unhurried[lane]);
 }
 
 /* ---- Jobs ---- */
@@ -152,8 +154,9 @@ void loop_submit(struct loop *loop, struct job *job)
     loop->jobs++;
     job->loop = loop;
     job->task.run = run_work;
+    struct task_list *list = &(job->unhurried ? loop->unhurried : loop->outboxes)[job->lane];
     if (job->work)
-        STAILQ_INSERT_TAIL(&loop->outboxes[job->lane], &job->task, next);
+        STAILQ_INSERT_TAIL(list, &job->task, next);
     else
         run_work(&job->task);
 }
@@ -264,8 +267,10 @@ bool loop_new(struct loop **out, const struct crew *crew, struct error *err)
     pthread_mutex_init(&loop->lock, NULL);
     STAILQ_INIT(&loop->inbox);
     STAILQ_INIT(&loop->at_tick);
-    for (int lane = 0; lane < LANE_COUNT; lane++)
+    for (int lane = 0; lane < LANE_COUNT; lane++) {
         STAILQ_INIT(&loop->outboxes[lane]);
+        STAILQ_INIT(&loop->unhurried[lane]);
+    }
     loop->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (loop->bell_fd < 0 || !(loop->base = event_base_new()) ||
         !(loop->bell = event_new(loop->base, loop->bell_fd, EV_READ | EV_PERSIST, on_bell, loop)) ||

@@ -35,7 +35,7 @@ struct job {
     /* `err` is NULL on success, and any commit is then on disk. */
     void (*done)(struct job *job, const struct error *err);
     enum lane lane;
-    bool unhurried; /* a success with no commit may wait for the next tick */
+    bool unhurried; /* it starts at the next tick, and a success with no commit returns at one */
 
     /* The rest is the loop's. */
     struct loop *loop;

@@ -1,7 +1,7 @@
 #include "daemon/session.h"
 
-#include "base/buffer.h"
 #include "base/clock.h"
+#include "daemon/backlog.h"
 #include "daemon/bearers.h"
 #include "daemon/lockout.h"
 #include "daemon/meter.h"
@@ -9,31 +9,21 @@
 #include "store/tokens.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-enum {
-    FULL_BACKLOG = 16 << 10, /* bytes: two seconds of G.711 */
-    MAX_BACKLOG = 6 << 20,   /* more than the largest request */
-};
-
-/* A backlog is a run of these, each followed by its payload. */
-struct piece {
-    enum { PIECE_AUDIO, PIECE_LOSS, PIECE_SILENCE } kind;
-    uint32_t count, size;
-};
 
 struct session {
-    /* The loop's. */
+    /* The loop's. Each packet touches the first few, which share a cache line. */
+    struct backlog backlog;
+    size_t appetite; /* the samples that it should hold before it is worth a worker's time */
+    int64_t heard_ms;
+    struct audio_format format; /* fixed once `begun` */
+    bool begun, ended, busy, failed;
     struct daemon *daemon;
     struct loop *loop;
     const struct transport *transport;
     void *context; /* NULL once abandoned */
-    struct buffer backlog;
-    struct task tick;
     struct resident resident;
     struct event *timer;
-    int64_t opened_ms, heard_ms;
-    bool begun, ended, ticking, busy, over;
+    int64_t opened_ms;
     struct outcome
         excuse; /* from session_give_up(); fixed once `ended`, so the last job may read it */
     bool has_excuse;
@@ -42,8 +32,8 @@ struct session {
 
     /* The job's, while `busy`. */
     struct job job;
-    struct audio_format format;
-    struct buffer batch;
+    struct backlog batch;
+    size_t next_appetite;
     bool last_batch, concluded, has_news;
     struct outcome news;
     const char *failure_reason;
@@ -53,24 +43,6 @@ struct session {
 };
 
 /* ---- On a worker, and the store's thread ---- */
-
-static bool play(struct call *call, const struct buffer *batch, struct error *err)
-{
-    bool ok = true;
-    for (size_t at = 0; ok && at < batch->size && !call_outcome(call);) {
-        struct piece piece;
-        memcpy(&piece, batch->data + at, sizeof piece);
-        const uint8_t *payload = batch->data + at + sizeof piece;
-        at += sizeof piece + piece.size;
-        if (piece.kind == PIECE_AUDIO)
-            ok = call_audio(call, payload, piece.size, err);
-        else if (piece.kind == PIECE_LOSS)
-            ok = call_loss(call, piece.count, piece.size ? payload : NULL, piece.size, err);
-        else
-            ok = call_silence(call, piece.count, err);
-    }
-    return ok;
-}
 
 static struct store_audit audit_row(const struct session *session)
 {
@@ -158,9 +130,10 @@ static bool hear_batch(struct job *job, struct error *err)
         return true;
     }
     if ((!attempt->call && !mode->start(attempt, session->format, err)) ||
-        !play(attempt->call, &session->batch, err) ||
+        !backlog_play(&session->batch, attempt->call, err) ||
         (session->last_batch && !session->has_excuse && !call_finish(attempt->call, err)))
         return false;
+    session->next_appetite = call_appetite(attempt->call);
     session->has_news = call_news(&session->news, attempt->call);
     const struct outcome *outcome =
         is_followed(session) ? &session->news : call_outcome(attempt->call);
@@ -193,8 +166,8 @@ static void session_free(struct session *session)
     call_free(session->attempt.call);
     if (session->attempt.order.mode->release)
         session->attempt.order.mode->release(session->mode_state);
-    buffer_release(&session->backlog);
-    buffer_release(&session->batch);
+    backlog_release(&session->backlog);
+    backlog_release(&session->batch);
     free(session);
 }
 
@@ -203,11 +176,9 @@ static void conclude(struct session *session, const struct result *result, const
     event_free(session->timer);
     loop_leave(&session->resident);
     meter_close(&session->meter, session->id, &session->attempt.order, result, err);
-    session->over = true;
     if (session->context)
         session->transport->done(session->context, result, err);
-    if (!session->ticking)
-        session_free(session);
+    session_free(session);
 }
 
 static void on_failure_audited(struct job *job, const struct error *err)
@@ -228,7 +199,7 @@ static void dispatch(struct session *session)
         return;
     session->busy = true;
     const enum error_code failure = session->failure.code;
-    if (failure != ERROR_NONE) {
+    if (session->failed) {
         if (failure == ERROR_INTERNAL || failure == ERROR_CORRUPT)
             log_error("call %s: %s", session->id, session->failure.message);
         session->failure_reason = failure == ERROR_CANCELLED   ? "abandoned"
@@ -236,19 +207,23 @@ static void dispatch(struct session *session)
                                                                : "error";
         session->job = (struct job){.commit = commit_failure, .done = on_failure_audited};
     } else {
-        const struct buffer spent = session->batch;
+        const struct backlog spent = session->batch;
         session->batch = session->backlog;
         session->backlog = spent;
         session->last_batch = session->ended;
         session->meter.sent_ns = clock_monotonic_ns();
-        session->heard_ms = session->meter.sent_ns / 1000000;
-        const bool live = !session->transport->recorded && session->batch.size < FULL_BACKLOG;
+        const bool live = !session->transport->recorded && !backlog_is_full(&session->batch);
         session->job.lane = live ? LANE_CALLS : LANE_RECORDINGS;
         session->job.work = work;
         session->job.done = on_batch_done;
-        session->job.unhurried = session->batch.size < FULL_BACKLOG;
+        session->job.unhurried = live && !session->ended;
     }
     loop_submit(session->loop, &session->job);
+}
+
+static bool is_due(const struct session *session)
+{
+    return session->backlog.samples >= session->appetite || session_is_full(session);
 }
 
 static void tell(const struct session *session, const struct result *news)
@@ -284,54 +259,37 @@ static void on_batch_done(struct job *job, const struct error *err)
         tell(session, &(struct result){.outcome = session->news});
     }
     session->busy = false;
-    buffer_consume(&session->batch, session->batch.size);
-    if (err)
+    session->appetite = session->next_appetite;
+    if (err) {
         session->failure = *err;
-    const bool full = session_is_full(session);
-    if (full || followed || session->ended || session->failure.code != ERROR_NONE)
-        dispatch(session);
-    if (full && !session_is_full(session) && session->context && session->transport->drained)
-        session->transport->drained(session->context);
-}
-
-static void on_tick(struct task *task)
-{
-    struct session *session = OWNER(task, struct session, tick);
-    session->ticking = false;
-    if (session->over) {
-        session_free(session);
-    } else if (session->backlog.size > 0 && session->busy) {
-        session->ticking = true;
-        loop_at_tick(session->loop, task);
-    } else if (session->backlog.size > 0) {
-        dispatch(session);
+        session->failed = true;
     }
+    const bool full = session_is_full(session);
+    if (is_due(session) || followed || session->ended || session->failed)
+        dispatch(session);
+    if (!full || session_is_full(session))
+        return;
+    session->heard_ms = clock_monotonic_ms();
+    if (session->context && session->transport->drained)
+        session->transport->drained(session->context);
 }
 
 static void add_piece(struct session *session, struct piece piece, const uint8_t *payload)
 {
-    if (session->ended || session->failure.code != ERROR_NONE)
+    if (session->ended || session->failed)
         return;
-    const size_t size = sizeof piece + piece.size;
-    uint8_t *room =
-        session->backlog.size + size <= MAX_BACKLOG ? buffer_extend(&session->backlog, size) : NULL;
-    if (!room) {
-        session_fail(session, &(struct error){ERROR_EXHAUSTED, "too much audio is waiting"});
-        return;
-    }
-    memcpy(room, &piece, sizeof piece);
-    if (piece.size > 0)
-        memcpy(room + sizeof piece, payload, piece.size);
-    if (session_is_full(session))
+    struct error err;
+    session->heard_ms = clock_monotonic_ms();
+    if (!backlog_add(&session->backlog, piece, payload, &err))
+        session_fail(session, &err);
+    else if (is_due(session) && !session->transport->recorded)
         dispatch(session);
-    if (!session->ticking)
-        loop_at_tick(session->loop, &session->tick);
-    session->ticking = true;
 }
 
 void session_audio(struct session *session, const uint8_t *payload, size_t size)
 {
-    add_piece(session, (struct piece){PIECE_AUDIO, .size = (uint32_t)size}, payload);
+    const size_t samples = payload_samples(session->format, payload, size);
+    add_piece(session, (struct piece){PIECE_AUDIO, (uint32_t)samples, (uint32_t)size}, payload);
 }
 
 void session_loss(struct session *session, size_t count, const uint8_t *next, size_t next_size)
@@ -342,29 +300,24 @@ void session_loss(struct session *session, size_t count, const uint8_t *next, si
 
 void session_silence(struct session *session, size_t count)
 {
-    add_piece(session, (struct piece){PIECE_SILENCE, .count = (uint32_t)count}, NULL);
+    add_piece(session, (struct piece){PIECE_SILENCE, .samples = (uint32_t)count}, NULL);
 }
 
 bool session_is_full(const struct session *session)
 {
-    return session->backlog.size >= FULL_BACKLOG;
+    return backlog_is_full(&session->backlog);
 }
 
 void session_begin(struct session *session, struct audio_format format)
 {
-    if (session->begun || session->ended || session->failure.code != ERROR_NONE)
+    if (session->begun || session->ended || session->failed)
         return;
     session->begun = true;
     session->format = format;
     meter_set_codec(&session->meter, format.encoding);
-    session->opened_ms = clock_monotonic_ms();
+    session->opened_ms = session->heard_ms = clock_monotonic_ms();
     timer_set(session->timer, session->daemon->config->stall_ms);
-    dispatch(session);
-}
-
-void session_flush(struct session *session)
-{
-    if (session->backlog.size > 0)
+    if (!session->transport->recorded)
         dispatch(session);
 }
 
@@ -385,8 +338,9 @@ void session_give_up(struct session *session, enum reason reason)
 
 void session_fail(struct session *session, const struct error *err)
 {
-    if (session->failure.code == ERROR_NONE)
+    if (!session->failed)
         session->failure = *err;
+    session->failed = true;
     dispatch(session);
 }
 
@@ -404,7 +358,7 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
     (void)fd, (void)what;
     struct session *session = context;
     const int64_t now = clock_monotonic_ms(), stall_ms = session->daemon->config->stall_ms;
-    if (session->backlog.size > 0)
+    if (session_is_full(session))
         session->heard_ms = now;
     if (!session->begun || now - session->heard_ms >= stall_ms ||
         now - session->opened_ms >= longest_ms(session))
@@ -439,7 +393,6 @@ bool session_open(struct session **out, struct daemon *daemon, struct loop *loop
     session->loop = loop;
     session->transport = transport;
     session->context = context;
-    session->tick.run = on_tick;
     session->resident.stop = on_stop;
     session->resident.actor = session->attempt.order.grant.actor;
     session->format.encoding = ENCODING_ULAW; /* for a call that ends before it begins */

@@ -1,9 +1,9 @@
 /* One call inside the daemon, whatever carries it: an order and audio in, an audited result out.
  * A session belongs to one loop, and only that loop's thread may call.
  *
- * Audio gathers on the loop. At each tick, what has gathered goes to a worker, so a call is with
- * one worker at a time, and in order. Every session leaves one audit row, however it ends,
- * and one more if it listens on after an accept. */
+ * Audio gathers on the loop until the call could have an outcome, and goes to a worker at the next
+ * tick. A call is with one worker at a time, and in order. Every session leaves one audit row,
+ * however it ends, and one more if it listens on after an accept. */
 #ifndef DAEMON_SESSION_H
 #define DAEMON_SESSION_H
 
@@ -39,9 +39,6 @@ void session_silence(struct session *session, size_t count);
 
 /* Whether the workers are so far behind that the sender should wait for `drained`. */
 bool session_is_full(const struct session *session);
-
-/* Sends what has gathered without waiting for a tick. For a transport that reads at the tick. */
-void session_flush(struct session *session);
 
 /* No more audio will come: judges what was heard. */
 void session_end(struct session *session);

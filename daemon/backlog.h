@@ -1,0 +1,34 @@
+/* A call's audio on its way from a loop to a worker: payloads, losses and silences, in order.
+ * All zeros is empty. One thread at a time may use a backlog. */
+#ifndef DAEMON_BACKLOG_H
+#define DAEMON_BACKLOG_H
+
+#include "base/buffer.h"
+#include "call/call.h"
+
+/* Each kind mirrors call_audio(), call_loss() or call_silence(). */
+struct piece {
+    enum { PIECE_AUDIO, PIECE_LOSS, PIECE_SILENCE } kind;
+    uint32_t samples, size; /* the latter is of its payload */
+};
+
+struct backlog {
+    struct buffer pieces; /* each followed by its payload */
+    size_t samples;
+};
+
+bool backlog_add(struct backlog *backlog, struct piece piece, const uint8_t *payload,
+                 struct error *err);
+
+/* Whether it has so much that the sender should wait. */
+static inline bool backlog_is_full(const struct backlog *backlog)
+{
+    return backlog->pieces.size >= 16 << 10; /* two seconds of G.711 */
+}
+
+/* Hands it all to the call, or as much as brings an outcome, and is then empty. */
+bool backlog_play(struct backlog *backlog, struct call *call, struct error *err);
+
+void backlog_release(struct backlog *backlog);
+
+#endif
