@@ -79,10 +79,14 @@ class Feed:
 class Client:
     """Each RPC is a method. It takes a request, the fields of one, or an iterator of them."""
 
-    def __init__(self, address, token):
+    def __init__(self, address, token, credentials=None):
         # A connection of its own, and straight to the daemon.
         options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
-        self.channel = grpc.insecure_channel(address, options)
+        self.channel = (
+            grpc.secure_channel(address, credentials, options)
+            if credentials
+            else grpc.insecure_channel(address, options)
+        )
         self.metadata = [("authorization", f"Bearer {token}")] if token else []
 
     def __getattr__(self, name):
@@ -182,6 +186,11 @@ class Daemon:
     def query(self, sql, *arguments):
         with closing(sqlite3.connect(f"file:{self.state}/vivd.db?mode=ro", uri=True)) as db:
             return db.execute(sql, arguments).fetchall()
+
+    def change(self, sql, *arguments):
+        """Writes to the database behind the daemon's back, as another daemon would."""
+        with closing(sqlite3.connect(self.state / "vivd.db", TIMEOUT)) as db, db:
+            db.execute(sql, arguments)
 
     def audit(self, speaker):
         sql = "SELECT action, verdict, reason FROM audit WHERE speaker = ? ORDER BY id"
