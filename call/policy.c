@@ -27,6 +27,17 @@ static bool load_if_any(struct calibration *out, const struct models *models, co
     return access(path, F_OK) || calibration_load(out, path, err);
 }
 
+bool policy_set_scorer(struct policy *policy, enum scorer scorer, const struct models *models,
+                       struct error *err)
+{
+    static const char *const names[] = {[SCORER_BOTH] = "calibration-free",
+                                        [SCORER_GMM] = "calibration-free-gmm",
+                                        [SCORER_NETWORK] = "calibration-free-network"};
+    policy->scorer = scorer;
+    policy->free_calibration = (struct calibration){0};
+    return load_if_any(&policy->free_calibration, models, names[scorer], err);
+}
+
 bool policy_default(struct policy *out, const struct models *models, struct error *err)
 {
     *out = (struct policy){
@@ -43,7 +54,7 @@ bool policy_default(struct policy *out, const struct models *models, struct erro
     return policy_parse_rate(&out->false_accept_rate, DEFAULT_LEVEL, err) &&
            calibration_load(&out->calibration, path, err) &&
            load_if_any(&out->digit_calibration, models, "calibration-digits", err) &&
-           load_if_any(&out->free_calibration, models, "calibration-free", err);
+           policy_set_scorer(out, SCORER_BOTH, models, err);
 }
 
 static bool check_rate(double rate, struct error *err)

@@ -4,8 +4,8 @@
 
 #include "call/calibration.h"
 #include "engine/models.h"
+#include "engine/scorer.h"
 #include "engine/search.h"
-#include "engine/talk.h"
 
 struct policy {
     enum search search;
@@ -30,6 +30,11 @@ extern const struct policy_level {
 
 /* The shipped defaults, with the model set's own calibration. */
 bool policy_default(struct policy *out, const struct models *models, struct error *err);
+
+/* Has one scorer judge free speech alone, with the set's calibration for it. If there is none, one
+ * must be loaded. */
+bool policy_set_scorer(struct policy *policy, enum scorer scorer, const struct models *models,
+                       struct error *err);
 
 /* Reads a named level ("low", "medium", "high", "highest"), a share ("0.002") or "0.2%". */
 bool policy_parse_rate(double *rate, const char *text, struct error *err);

@@ -3,6 +3,7 @@
 #include "call/mode.h"
 #include "call/talk.h"
 #include "engine/model_set.h"
+#include "engine/talk.h"
 
 #include <stdlib.h>
 

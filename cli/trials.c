@@ -16,6 +16,8 @@ void trial_flags(struct flag flags[TRIAL_FLAG_COUNT], struct trial_options *opti
          .text = &options->mode},
         {"decoder", "NAME", "sequential (the default), viterbi, paper or beam",
          .text = &options->decoder},
+        {"scorer", "NAME", "for free speech: both (the default), gmm or network",
+         .text = &options->scorer},
         {"false-accept", "RATE", "low, medium (the default), high, highest, or a rate such as 0.1%",
          .text = &options->false_accept},
         {"models", "SET", "a model set's name or folder", .text = &options->models},
@@ -73,10 +75,24 @@ static bool choose_lines(struct trials *out, struct cli *cli, struct error *err)
     return !options->loss || parse_loss(&out->trial_line.loss, options->loss, err);
 }
 
+static bool choose_scorer(struct trials *out, struct cli *cli, struct error *err)
+{
+    static const char *const names[] = {
+        [SCORER_BOTH] = "both", [SCORER_GMM] = "gmm", [SCORER_NETWORK] = "network"};
+    size_t scorer;
+    if (out->mode != MODE_FREE || cli_names_daemon(cli))
+        return FAIL(err, ERROR_INVALID, "--scorer needs --mode free, and no daemon");
+    if (!cli_choose(&scorer, cli, "--scorer", out->options->scorer, names, COUNT(names), err))
+        return false;
+    out->scorer = (enum scorer)scorer;
+    return true;
+}
+
 static bool check_options(struct trials *out, struct cli *cli, struct error *err)
 {
     const struct trial_options *options = out->options;
     if (!mode_choose(&out->mode, cli, options->mode, err) ||
+        (options->scorer && !choose_scorer(out, cli, err)) ||
         (options->decoder && !search_parse(&(enum search){0}, options->decoder, err)) ||
         (options->false_accept && !policy_parse_rate(&(double){0}, options->false_accept, err)) ||
         !choose_lines(out, cli, err))

@@ -3,6 +3,7 @@
 #define CLI_TRIALS_H
 
 #include "call/enrolment.h"
+#include "call/policy.h"
 #include "cli/corpus.h"
 #include "cli/line.h"
 #include "cli/mode.h"
@@ -10,7 +11,7 @@
 
 /* As typed, with NULL or zero for the default. */
 struct trial_options {
-    const char *mode, *decoder, *models, *calibration, *false_accept, *dictionary, *fusion;
+    const char *mode, *decoder, *scorer, *models, *calibration, *false_accept, *dictionary, *fusion;
     const char *side, *codec, *loss;
     double bitrate;
     unsigned seed;
@@ -18,7 +19,7 @@ struct trial_options {
 };
 
 /* Writes the options as flags, and then the flag that ends a list. */
-enum { TRIAL_FLAG_COUNT = 15 + 1 };
+enum { TRIAL_FLAG_COUNT = 16 + 1 };
 void trial_flags(struct flag flags[TRIAL_FLAG_COUNT], struct trial_options *options);
 
 struct models;
@@ -35,6 +36,7 @@ struct trials {
     const struct cli *cli;
     const struct trial_options *options;
     enum mode mode;
+    enum scorer scorer;
     struct line take_line, trial_line;
     struct corpus corpus;
     struct outcome *outcomes; /* one for each trial, in the list's order */

@@ -36,7 +36,8 @@ static bool choose_policy(struct run *run, struct error *err)
 {
     const struct trial_options *options = run->trials->options;
     struct policy *policy = &run->policy;
-    if (!policy_default(policy, run->models, err))
+    if (!policy_default(policy, run->models, err) ||
+        !policy_set_scorer(policy, run->trials->scorer, run->models, err))
         return false;
     policy->early_verdicts = policy->early_verdicts && !options->no_early;
     return (!options->decoder || search_parse(&policy->search, options->decoder, err)) &&

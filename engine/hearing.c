@@ -61,6 +61,15 @@ struct utterance hearing_utterance(const struct hearing *hearing)
     return (struct utterance){hearing->frames, hearing->loud, hearing->levels};
 }
 
+struct frames frames_select(struct frames frames, const bool *marked)
+{
+    size_t count = 0;
+    for (size_t t = 0; t < frames.count; t++)
+        if (marked[t])
+            frames.at[count++] = frames.at[t];
+    return (struct frames){frames.at, count};
+}
+
 bool hearing_of_recording(struct hearing *out, enum cepstra_kind kind, struct samples audio,
                           struct error *err)
 {

@@ -31,6 +31,9 @@ void hearing_forget(struct hearing *hearing, size_t keep);
 
 struct utterance hearing_utterance(const struct hearing *hearing);
 
+/* Moves the marked frames to the front, and returns them. */
+struct frames frames_select(struct frames frames, const bool *marked);
+
 /* Hears a whole recording. Release `out` also after a failure. */
 bool hearing_of_recording(struct hearing *out, enum cepstra_kind kind, struct samples audio,
                           struct error *err);

@@ -10,6 +10,9 @@ struct models {
     struct phone_set *phones;
     struct network *network;             /* may be NULL */
     struct phone_network *phone_network; /* may be NULL; no voiceprint depends on it */
+    struct world *world;                 /* may be NULL; for free speech */
+    struct cohort *cohort;               /* likewise */
+    uint64_t network_digest;
     bool whole_phrase;    /* targets are the paper's HMMs, not adapted phone states */
     struct spread spread; /* of those */
     char id[MODEL_ID_SIZE + 1];

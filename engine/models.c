@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "engine/model_set.h"
 #include "engine/phone_file.h"
+#include "engine/talk.h"
 
 #include <fcntl.h>
 #include <libgen.h>
@@ -51,7 +52,21 @@ static bool read_phones(struct models *models, struct bytes file, struct error *
 
 static bool read_network(struct models *models, struct bytes file, struct error *err)
 {
+    unsigned char sum[EVP_MAX_MD_SIZE];
+    if (!EVP_Digest(file.data, file.size, sum, NULL, EVP_sha256(), NULL))
+        return FAIL_MEMORY(err);
+    memcpy(&models->network_digest, sum, sizeof models->network_digest);
     return network_read(&models->network, file, err);
+}
+
+static bool read_world(struct models *models, struct bytes file, struct error *err)
+{
+    return world_read(&models->world, file, err);
+}
+
+static bool read_cohort(struct models *models, struct bytes file, struct error *err)
+{
+    return cohort_read(&models->cohort, file, models->network_digest, err);
 }
 
 static bool read_target(struct models *models, struct bytes file, struct error *err)
@@ -108,6 +123,8 @@ static bool load_parts(struct models *models, EVP_MD_CTX *digest, struct error *
     if (!load_part(models, digest, "phones", true, read_phones, err) ||
         !load_part(models, digest, "target", false, read_target, err) ||
         !load_part(models, digest, "network", false, read_network, err) ||
+        !load_part(models, digest, "ubm", false, read_world, err) ||
+        !load_part(models, digest, "cohort", false, read_cohort, err) ||
         !load_part(models, NULL, "phone_network", false, read_phone_network, err))
         return false;
     if (!EVP_DigestFinal(digest, sum, NULL))
@@ -137,6 +154,8 @@ void models_free(struct models *models)
     free(models->phones);
     network_free(models->network);
     phone_network_free(models->phone_network);
+    free(models->world);
+    free(models->cohort);
     free(models->folder);
     free(models);
 }

@@ -3,41 +3,79 @@
 #include "engine/model_set.h"
 
 #include <stdlib.h>
-#include <string.h>
+
+/* The GMM-UBM's weight beside the network's 1. bench/talk_weight.py fits it. */
+static const float gmm_weight = 0.4F;
 
 bool talk_supported(const struct models *models, struct error *err)
 {
-    return models->network || FAIL(err, ERROR_PRECONDITION, "free speech needs a voice network");
+    if (!models->network || !models->world || models->phones->kind != CEPSTRA_MEL)
+        return FAIL(err, ERROR_PRECONDITION,
+                    "free speech needs a model set with MFCC phones, a network and a UBM");
+    return models->cohort || FAIL(err, ERROR_PRECONDITION,
+                                  "the model set has no cohort for its network: make one with "
+                                  "viv train --cohort");
+}
+
+bool talk_embed(struct embedding *out, const struct network *network, struct frames stretch,
+                struct error *err)
+{
+    bool *all = malloc(stretch.count + 1);
+    if (!all)
+        return FAIL_MEMORY(err);
+    const bool ok = network_embed(out, network, stretch, memset(all, true, stretch.count), err);
+    free(all);
+    return ok;
+}
+
+static void add(float *restrict to, const float *restrict from, size_t count, float factor)
+{
+    for (size_t i = 0; i < count; i++)
+        to[i] += factor * from[i];
 }
 
 bool talk_hear(struct talk *talk, const struct models *models, enum scorer scorer,
                struct frames stretch, struct error *err)
 {
-    (void)scorer;
-    struct embedding embedding;
-    bool *all = malloc(stretch.count);
-    if (!all)
-        return FAIL_MEMORY(err);
-    const bool ok =
-        network_embed(&embedding, models->network, stretch, memset(all, true, stretch.count), err);
-    free(all);
-    for (size_t i = 0; ok && i < EMBEDDING; i++)
-        talk->sum.at[i] += (float)stretch.count * embedding.at[i];
+    if (scorer != SCORER_GMM) {
+        struct embedding embedding;
+        if (!talk_embed(&embedding, models->network, stretch, err))
+            return false;
+        add(talk->sum.at, embedding.at, EMBEDDING, (float)stretch.count);
+    }
+    if (scorer != SCORER_NETWORK)
+        ubm_gather(&talk->statistics, &talk->line, &models->world->ubm, stretch);
     talk->frames += stretch.count;
-    return ok;
+    return true;
+}
+
+void talk_merge(struct talk *into, const struct talk *from)
+{
+    into->frames += from->frames;
+    add(into->sum.at, from->sum.at, EMBEDDING, 1);
+    add(into->statistics.count, from->statistics.count, UBM_SIZE, 1);
+    for (size_t k = 0; k < UBM_SIZE; k++)
+        add(into->statistics.sum[k], from->statistics.sum[k], MAX_FEATURES, 1);
 }
 
 void talk_voice(struct talk_voice *out, const struct talk *talk, const struct models *models,
                 enum scorer scorer)
 {
-    (void)models, (void)scorer;
-    out->embedding = talk->sum;
-    embedding_normalise(&out->embedding);
+    if (scorer != SCORER_NETWORK)
+        supervector_make(&out->supervector, models->world, &talk->statistics);
+    if (scorer != SCORER_GMM) {
+        out->embedding = talk->sum;
+        embedding_normalise(&out->embedding);
+        cohort_place(&out->placed, models->cohort, &out->embedding);
+    }
 }
 
-float talk_compare(const struct talk_voice *a, const struct talk_voice *b,
-                   const struct models *models, enum scorer scorer)
+float talk_compare(const struct talk_voice *a, const struct talk_voice *b, enum scorer scorer)
 {
-    (void)models, (void)scorer;
-    return 10 * embedding_dot(&a->embedding, &b->embedding);
+    if (scorer == SCORER_NETWORK)
+        return cohort_compare(&a->placed, &b->placed);
+    const float gmm = supervector_compare(&a->supervector, &b->supervector);
+    if (scorer == SCORER_GMM)
+        return gmm;
+    return (cohort_compare(&a->placed, &b->placed) + gmm_weight * gmm) / (1 + gmm_weight);
 }

@@ -31,19 +31,15 @@ static void write_fingerprints(FILE *stream, struct utterance whole)
 static bool hear_speech(struct talk *talk, const struct models *models, struct hearing *hearing,
                         struct error *err)
 {
-    struct frame *at = hearing->frames.at;
-    size_t count = 0;
-    for (size_t t = 0; t < hearing->frames.count; t++)
-        if (hearing->loud[t])
-            at[count++] = at[t];
-    if (count < LEAST_FRAMES)
+    struct frames rest = frames_select(hearing->frames, hearing->loud);
+    talk->line = (struct moments){0};
+    if (rest.count < LEAST_FRAMES)
         return FAIL(err, ERROR_INVALID, "it holds under a second of speech");
-    for (size_t left = (count - 1) / STRETCH_FRAMES + 1; left; left--) {
-        const struct frames stretch = {at, count / left};
+    for (size_t left = (rest.count - 1) / STRETCH_FRAMES + 1; left; left--) {
+        const struct frames stretch = {rest.at, rest.count / left};
         if (!talk_hear(talk, models, SCORER_BOTH, stretch, err))
             return false;
-        at += stretch.count;
-        count -= stretch.count;
+        rest = (struct frames){rest.at + stretch.count, rest.count - stretch.count};
     }
     return true;
 }

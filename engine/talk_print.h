@@ -2,6 +2,7 @@
 #ifndef ENGINE_TALK_PRINT_H
 #define ENGINE_TALK_PRINT_H
 
+#include "engine/models.h"
 #include "engine/talk.h"
 
 struct talk_print {
