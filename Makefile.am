@@ -33,6 +33,7 @@ include channels/local.am
 include daemon/local.am
 include cli/local.am
 include call/words.am
+include daemon/groups.am
 include bench/local.am
 include tests/local.am
 

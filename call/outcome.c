@@ -44,6 +44,8 @@ const char *reason_name(enum reason reason)
         [REASON_MORE_NEEDED] = "more_needed",
         [REASON_SPEAKER_CHANGED] = "speaker_changed",
         [REASON_LOCKED] = "locked",
+        [REASON_IDENTIFIED] = "identified",
+        [REASON_NOBODY] = "nobody",
     };
     return (unsigned)reason < COUNT(names) ? names[reason] : "unknown";
 }

@@ -27,6 +27,8 @@ enum reason {
     REASON_MORE_NEEDED,     /* inconclusive: the answer was heard, and another question follows */
     REASON_SPEAKER_CHANGED, /* reject: another voice took over a call that had been accepted */
     REASON_LOCKED,          /* reject: the speaker has no tries left, and nothing was judged */
+    REASON_IDENTIFIED,      /* inconclusive: an identification found a member */
+    REASON_NOBODY,          /* inconclusive: it found none */
 };
 
 struct outcome {

@@ -22,6 +22,7 @@ static const struct {
     [FASTAGI_VERIFY] = {"verify", {"speaker", "false_accept_rate", "mode"}},
     [FASTAGI_NEXT] = {"next", {"step"}},
     [FASTAGI_TAKE] = {"take", {"speaker", "text", "replace", "mode", "consent"}},
+    [FASTAGI_IDENTIFY] = {"identify", {"group"}},
     [FASTAGI_RESULT] = {"result", {"ticket"}},
 };
 
@@ -131,7 +132,8 @@ static bool parse_request(struct fastagi *agi, struct error *err)
     while (action < COUNT(actions) && strcasecmp(query->name, actions[action].name) != 0)
         action++;
     if (action == COUNT(actions))
-        return FAIL(err, ERROR_INVALID, "unknown request \"%s\": use verify, next, take or result",
+        return FAIL(err, ERROR_INVALID,
+                    "unknown request \"%s\": use verify, next, take, identify or result",
                     query->name);
     agi->request = (struct fastagi_request){
         .action = (enum fastagi_action)action,
@@ -143,6 +145,7 @@ static bool parse_request(struct fastagi *agi, struct error *err)
         .mode = query_get(query, "mode"),
         .consent = query_get(query, "consent"),
         .step = query_get(query, "step"),
+        .group = query_get(query, "group"),
     };
     return check_keys(query, agi->request.action, err) &&
            parse_flag(&agi->request.replace, query_get(query, "replace"), err) &&

@@ -6,6 +6,7 @@
  *   next?step=UUID                              the same for the step that a result named
  *   take?speaker=ID[&mode=M][&text=WORDS][&replace=yes][&consent=REFERENCE]
  *                                               the same for a take; the last needed one enrols
+ *   identify?group=NAME                         the same for an identification
  *   result?ticket=UUID                          sets VIV_VERDICT, VIV_REASON, VIV_STEP and the rest
  *
  * The token is read from the variable VIV_TOKEN, since Asterisk logs an application's arguments. */
@@ -15,12 +16,19 @@
 #include "base/bytes.h"
 #include "channels/report.h"
 
-enum fastagi_action { FASTAGI_VERIFY, FASTAGI_NEXT, FASTAGI_TAKE, FASTAGI_RESULT };
+enum fastagi_action {
+    FASTAGI_VERIFY,
+    FASTAGI_NEXT,
+    FASTAGI_TAKE,
+    FASTAGI_IDENTIFY,
+    FASTAGI_RESULT
+};
 
 /* It lasts until fastagi_free(). Texts are "" if absent, and need not be UTF-8. */
 struct fastagi_request {
     enum fastagi_action action;
     const char *token, *speaker, *text, *false_accept_rate, *ticket, *mode, *step, *consent;
+    const char *group;
     bool replace;
 };
 

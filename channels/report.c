@@ -31,6 +31,8 @@ void report_spell(struct report_text *out, const struct report *report)
                                     {"ask", report->ask},
                                     {"prompt", report->prompt},
                                     {"digits", report->digits},
+                                    {"match", report->match},
+                                    {"watch", report->watch},
                                     {"takes_needed", out->number},
                                     {"enrolled", report->is_take ? enrolled : NULL},
                                     {"retry_ms", out->retry_ms},

@@ -14,12 +14,14 @@ struct report {
     const char *ask;    /* what kind of thing that is */
     const char *step;   /* the id of the step that follows a result */
     const char *digits; /* keys pressed during the call */
+    const char *match;  /* the speaker who was identified, or found on a watch list */
+    const char *watch;  /* that list */
     bool is_take;       /* whether the next two hold anything */
     unsigned takes_needed;
     bool enrolled; /* the voiceprint is stored */
 };
 
-enum { REPORT_FIELDS = 11 };
+enum { REPORT_FIELDS = 13 };
 
 /* It points into the report, and into itself. */
 struct report_text {

@@ -57,8 +57,8 @@ static int compare_rows(const void *a, const void *b, void *context)
     return order ? order : (x > y) - (x < y);
 }
 
-static bool group_by(struct groups *out, const struct table *table, size_t column,
-                     struct error *err)
+bool groups_by_column(struct groups *out, const struct table *table, size_t column,
+                      struct error *err)
 {
     const size_t count = table_rows(table);
     out->rows = calloc(count + 1, sizeof *out->rows);
@@ -108,6 +108,11 @@ static int compare_name(const void *name, const void *group)
     return strcmp(name, ((const struct group *)group)->name);
 }
 
+const struct group *groups_find(const struct groups *groups, const char *name)
+{
+    return bsearch(name, groups->items, groups->count, sizeof *groups->items, compare_name);
+}
+
 static bool label_trials(struct corpus *corpus, const char *folder, struct error *err)
 {
     corpus->trial_count = table_rows(corpus->trials);
@@ -121,8 +126,7 @@ static bool label_trials(struct corpus *corpus, const char *folder, struct error
         const char *name =
             table_cell(corpus->trials, row, corpus->takes ? CORPUS_VOICEPRINT : CORPUS_AUDIO);
         const char *kind = table_cell(corpus->trials, row, CORPUS_KIND);
-        const struct group *found =
-            bsearch(name, voiceprints->items, voiceprints->count, sizeof *found, compare_name);
+        const struct group *found = groups_find(voiceprints, name);
         if (!found) {
             error_set(err, ERROR_INVALID, "voiceprint \"%s\" is not in enroll.tsv", name);
             return FAIL_AT_ROW(corpus->trials, row, err);
@@ -139,9 +143,9 @@ bool corpus_read(struct corpus *out, const char *folder, bool enrolled, struct e
     *out = (struct corpus){0};
     return (!enrolled || read_list(&out->takes, folder, "enroll.tsv", true, err)) &&
            read_list(&out->trials, folder, "trials.tsv", enrolled, err) &&
-           (enrolled ? group_by(&out->voiceprints, out->takes, CORPUS_VOICEPRINT, err)
-                     : group_by(&out->voiceprints, out->trials, CORPUS_AUDIO, err)) &&
-           group_by(&out->recordings, out->trials, CORPUS_AUDIO, err) &&
+           (enrolled ? groups_by_column(&out->voiceprints, out->takes, CORPUS_VOICEPRINT, err)
+                     : groups_by_column(&out->voiceprints, out->trials, CORPUS_AUDIO, err)) &&
+           groups_by_column(&out->recordings, out->trials, CORPUS_AUDIO, err) &&
            label_trials(out, folder, err);
 }
 

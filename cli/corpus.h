@@ -39,6 +39,13 @@ struct groups {
     size_t *rows;
 };
 
+/* The caller frees `items` and `rows`, also after a failure. */
+bool groups_by_column(struct groups *out, const struct table *table, size_t column,
+                      struct error *err);
+
+/* NULL if there is none. */
+const struct group *groups_find(const struct groups *groups, const char *name);
+
 struct trial {
     size_t voiceprint; /* index into `voiceprints` */
     enum kind kind;

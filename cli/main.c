@@ -17,9 +17,12 @@ static const struct command {
     const char *summary;
 } commands[] = {
     {"enroll", command_enroll, "enrol a speaker from recordings of a pass-phrase or digits"},
+    {"import", command_import, "enrol many speakers from a list of call recordings"},
     {"questions", command_questions, "set a speaker's questions and secret answers"},
     {"begin", command_begin, "start a verification, and show what to ask"},
     {"verify", command_verify, "check a recording against a speaker's voiceprint"},
+    {"identify", command_identify, "find which member of a group speaks in a recording"},
+    {"groups", command_groups, "look after groups of speakers, and watch lists"},
     {"speakers", command_speakers, "list, show, unlock, delete or opt out speakers"},
     {"tokens", command_tokens, "list, create or revoke tokens"},
     {"tenants", command_tenants, "list, create or delete tenants"},
@@ -34,6 +37,7 @@ static const struct command {
     {"rotate-key", command_rotate_key, "replace the master key"},
     {"top", command_top, "watch the daemon's load, latency and verdicts, live"},
     {"eval", command_eval, "measure error rates on a corpus"},
+    {"eval-groups", command_eval_groups, "measure identification and watch lists on a corpus"},
     {"calibrate", command_calibrate, "fit scores and thresholds to labelled calls"},
     {"fuse", command_fuse, "train the fusion of voice and words on labelled calls"},
     {"explain", command_explain, "draw how one call is judged"},

@@ -1,6 +1,7 @@
 /* viv verify: has the daemon judge one recording. */
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/groups.h"
 #include "cli/messages.h"
 #include "cli/output.h"
 
@@ -10,6 +11,8 @@ static bool print_json(const Viv__V1__Outcome *reply, const struct outcome *outc
     json_t *fields = outcome_json(outcome);
     if (outcome->reason == REASON_SPEAKER_CHANGED)
         json_object_set_new(fields, "change_ms", json_integer(outcome->change_ms));
+    if (reply->watch)
+        json_object_set_new(fields, "watch", watch_json(reply->watch));
     if (reply->next)
         json_object_set_new(fields, "next", step_json(reply->next));
     if (reply->automatic_take)
@@ -31,6 +34,8 @@ static bool print_outcome(struct cli *cli, const Viv__V1__Outcome *reply, struct
     if (outcome.reason == REASON_SPEAKER_CHANGED)
         printf("at %.1f s, ", outcome.change_ms / 1000.0);
     printf("%.1f s of speech)\n", outcome.speech_ms / 1000.0);
+    if (reply->watch)
+        watch_print(reply->watch);
     return (!reply->locked_until ||
             output_fields(json_pack("{s:o}", "locked_until", time_json(reply->locked_until)), false,
                           err)) &&

@@ -37,6 +37,7 @@ struct config {
     unsigned handshake_ms, idle_ms, token_rate;
     unsigned lockout_failures, lockout_ms, lockout_max_ms;
 
+    unsigned group_cache_mb;
     unsigned loops, workers, batch_ms, max_channels, max_connections, drain_ms;
     unsigned max_load_percent, bulk_nice, drain_notice_ms;
 

@@ -4,6 +4,7 @@
 #include "base/process.h"
 #include "daemon/bearers.h"
 #include "daemon/rebuild.h"
+#include "daemon/rosters.h"
 #include "daemon/steps.h"
 #include "daemon/tickets.h"
 #include "daemon/upkeep.h"
@@ -127,6 +128,7 @@ bool daemon_open(struct daemon **out, const struct config *config, struct error 
         !tickets_new(&daemon->tickets, config->max_channels, config->join_ms, err) ||
         !steps_new(&daemon->steps, config->step_ms, err) || !start_threads(daemon, err) ||
         !upkeep_start(&daemon->upkeep, daemon, err) ||
+        !rosters_new(&daemon->rosters, daemon, err) ||
         !rebuild_start(&daemon->rebuild, daemon, err)) {
         daemon_drain(daemon);
         daemon_close(daemon);
@@ -166,6 +168,7 @@ void daemon_close(struct daemon *daemon)
         daemon->editions = edition->older;
     upkeep_free(daemon->upkeep);
     bearers_free(daemon->bearers);
+    rosters_free(daemon->rosters);
     tickets_free(daemon->tickets);
     steps_free(daemon->steps);
     lexicon_free(daemon->lexicon);

@@ -22,6 +22,7 @@ struct daemon {
     struct tickets *tickets;
     struct steps *steps;
     struct rebuild *rebuild;
+    struct rosters *rosters;
     struct upkeep *upkeep;
     struct crew crew;
     struct loop **loops;

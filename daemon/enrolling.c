@@ -3,6 +3,7 @@
 #include "call/enrolment.h"
 #include "call/talk.h"
 #include "daemon/consent.h"
+#include "daemon/sketching.h"
 #include "engine/digits.h"
 
 #include <assert.h>
@@ -121,6 +122,7 @@ bool enrolling_commit(const struct enrolling *enrolling, const struct daemon *da
     const struct speaker_id shown = {order->grant.tenant, order->speaker, PRINT_PHRASE};
     result->enrolled = store_enrol(tx, row.speaker, &enrolling->draft, row.model_id,
                                    enrolling->voiceprint, order->replace, err) &&
+                       sketching_renew(tx, daemon, row.speaker, err) &&
                        consent_record(order, tx, err) && store_add_audit(tx, &row, err) &&
                        store_get_speaker(tx, shown, &result->speaker, err);
     return result->enrolled;

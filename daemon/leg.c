@@ -52,6 +52,9 @@ struct report leg_report(const struct result *result, const struct error *err,
                            .ask = leg_ask(result->next.ask, result->next.enrolling),
                            .prompt = result->next.prompt,
                            .digits = keys->text,
+                           .match = result->outcome.reason == REASON_IDENTIFIED
+                                        ? result->sightings.at[0].speaker
+                                        : NULL,
                            .is_take = result->enrolling,
                            .takes_needed = result_takes_needed(result),
                            .enrolled = result->enrolled};

@@ -38,7 +38,8 @@ struct observer {
 /* How a switch is told what to ask for: ask_name(), or "take". */
 const char *leg_ask(enum ask ask, bool take);
 
-/* It borrows from its arguments. */
+/* It borrows from its arguments. It says nothing of watch lists, since a caller's own browser may
+ * be at the other end of a WebSocket. */
 struct report leg_report(const struct result *result, const struct error *err,
                          const struct keys *keys);
 

@@ -85,6 +85,11 @@ static bool read_order(struct job *job, struct error *err)
         return false;
     if (request->action == FASTAGI_RESULT)
         return true;
+    if (request->action == FASTAGI_IDENTIFY)
+        return daemon_has_room(dialogue->daemon, err) &&
+               order_identify(&dialogue->order, dialogue->daemon, &dialogue->grant, request->group,
+                              false, err) &&
+               order_check(&dialogue->order, dialogue->daemon, err);
     return daemon_has_room(dialogue->daemon, err) &&
            ask_parse(&dialogue->ask, request->mode, err) &&
            (request->action == FASTAGI_TAKE   ? read_take(dialogue, err)
@@ -120,7 +125,12 @@ static void on_dtmf(void *context, char key)
 static void on_result(void *context, const struct result *result, const struct error *err)
 {
     struct dialogue *dialogue = context;
-    const struct report report = leg_report(result, err, &dialogue->keys);
+    struct report report = leg_report(result, err, &dialogue->keys);
+    if (result && result->sightings.source == SIGHTED_IN_WATCH_LISTS &&
+        result->sightings.count > 0) {
+        report.match = result->sightings.at[0].speaker;
+        report.watch = result->sightings.at[0].group;
+    }
     dialogue->watcher = NULL;
     fastagi_reply(dialogue->agi, &report);
 }

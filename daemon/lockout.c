@@ -61,7 +61,7 @@ struct store_lockout lockout_now(struct store_lockout stored, const struct confi
 static bool is_guarded(const struct attempt *attempt)
 {
     const struct order *order = &attempt->order;
-    return order->mode->roles == MAY_VERIFY && order->mode != &mode_automatic_take &&
+    return order->mode->ask != ASK_NOTHING && order->mode != &mode_automatic_take &&
            attempt->try.stage != TRY_OVER &&
            (attempt->daemon->config->lockout_failures || attempt->try.stage == TRY_HELD);
 }

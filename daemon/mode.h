@@ -5,6 +5,7 @@
 
 #include "call/digits.h"
 #include "daemon/daemon.h"
+#include "daemon/sightings.h"
 
 enum { ORDER_PHONES_SIZE = 2048 };
 
@@ -30,6 +31,7 @@ struct chain_state {
     float worst_answer;         /* its lowest term, if one is negative */
     int64_t questions_revision; /* 0 until a question is asked */
     bool replayed, passed;      /* a recording was caught; the questions were passed */
+    bool listed;                /* the voice is on a watch list that holds */
 };
 
 /* What an authenticated client asked for. A plain value, from order_init() and a mode's setter. */
@@ -43,6 +45,9 @@ struct order {
     struct chain_state chain;
     bool load;  /* a load test's: it costs what a real call does, but may repeat a recording */
     bool trial; /* a scratch tenant chose `text`, and no step follows */
+    /* For identification, which has no speaker. */
+    char group[STORE_NAME_SIZE];
+    bool patient;
     /* For enrolment. A take of digits has no phones. */
     char phones[ORDER_PHONES_SIZE];
     bool replace, finish;
@@ -55,6 +60,7 @@ struct result {
     struct outcome outcome;
     bool adapted;
     struct step next;
+    struct sightings sightings;
     int64_t locked_until_ms; /* Unix time, if the speaker is locked now */
     /* The rest holds something after a take. After an automatic one, `outcome` is still the
      * verification's, and `take_reason` is the take's. */
@@ -78,6 +84,7 @@ struct attempt {
     struct order order;
     struct call *call;
     struct result result;
+    bool voiced; /* the call scored an utterance, whatever the result tells */
     struct {
         enum try_stage stage, next; /* as the store has it, and as the running job will leave it */
     } try;
@@ -105,7 +112,7 @@ struct mode {
     const struct mode *sequel;
 };
 
-extern const struct mode mode_verify, mode_digits, mode_answer, mode_free, mode_take,
+extern const struct mode mode_verify, mode_digits, mode_answer, mode_free, mode_take, mode_identify,
     mode_automatic_take;
 
 /* The mode that verifies this kind of reply. */
@@ -113,6 +120,11 @@ const struct mode *mode_of_ask(enum ask ask);
 
 bool order_init(struct order *order, const struct daemon *daemon, const struct mode *mode,
                 const struct store_grant *grant, const char *speaker, struct error *err);
+
+/* In place of order_init(). `patient` is as for call_identify(). */
+bool order_identify(struct order *order, const struct daemon *daemon,
+                    const struct store_grant *grant, const char *group, bool patient,
+                    struct error *err);
 
 /* `rate` may be empty. */
 bool order_set_rate(struct order *order, const char *rate, struct error *err);

@@ -4,6 +4,7 @@
 #include "call/talk.h"
 #include "daemon/chain.h"
 #include "daemon/enrolling.h"
+#include "daemon/rebuild.h"
 #include "engine/fingerprint.h"
 
 #include <assert.h>
@@ -142,8 +143,8 @@ static bool commit(struct attempt *attempt, struct store_tx *tx, struct error *e
 {
     const struct verifying *verifying = attempt->state;
     if (verifying->rebuilt.data &&
-        !store_put_rebuilt(tx, order_speaker(&attempt->order), verifying->revision,
-                           models_id(attempt->daemon->models), verifying->rebuilt, err))
+        !rebuild_commit(tx, attempt->daemon, order_speaker(&attempt->order), verifying->revision,
+                        verifying->rebuilt, err))
         return false;
     if (attempt->result.outcome.verdict != VERDICT_ACCEPT)
         return chain_after_voice(attempt, tx, err);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "daemon/enrolling.h"
+#include "daemon/sketching.h"
 #include "store/stale.h"
 
 #include <pthread.h>
@@ -36,7 +37,8 @@ struct rebuilt {
 bool rebuild_commit(struct store_tx *tx, const struct daemon *daemon, struct speaker_id id,
                     int64_t revision, struct bytes voiceprint, struct error *err)
 {
-    return store_put_rebuilt(tx, id, revision, models_id(daemon->models), voiceprint, err);
+    return store_put_rebuilt(tx, id, revision, models_id(daemon->models), voiceprint, err) &&
+           sketching_renew(tx, daemon, id, err);
 }
 
 static bool commit(struct store_tx *tx, void *context, struct error *err)

@@ -15,6 +15,7 @@ const struct service rpc_services[] = {
     {"viv.v1.Speakers", speaker_methods},
     {"viv.v1.Speakers", question_methods},
     {"viv.v1.Records", record_methods},
+    {"viv.v1.Groups", group_methods},
     {"viv.v1.Operations", operation_methods},
     {"viv.v1.Operations", access_methods},
     {"viv.v1.Operations", status_methods},

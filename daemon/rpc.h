@@ -57,8 +57,8 @@ struct service {
 extern const struct service rpc_services[];
 
 extern const struct method verifier_methods[], enrolment_methods[], speaker_methods[],
-    question_methods[], switch_methods[], operation_methods[], access_methods[], status_methods[],
-    record_methods[], health_methods[], reflection_methods[];
+    question_methods[], switch_methods[], group_methods[], operation_methods[], access_methods[],
+    status_methods[], record_methods[], health_methods[], reflection_methods[];
 
 extern const struct protocol grpc_protocol;
 

@@ -25,8 +25,12 @@ static bool read_order(struct order *out, const struct rpc *rpc, const Viv__V1__
 {
     if (order && order->order_case == VIV__V1__ORDER__ORDER_VERIFY)
         return read_claim(out, rpc, order->verify, err);
+    if (order && order->order_case == VIV__V1__ORDER__ORDER_IDENTIFY)
+        return order_identify(out, rpc->daemon, &rpc->grant, order->identify->group,
+                              order->identify->conversation, err) &&
+               order_check(out, rpc->daemon, err);
     if (!order || order->order_case != VIV__V1__ORDER__ORDER_TAKE)
-        return FAIL(err, ERROR_INVALID, "the order must be to verify or to take");
+        return FAIL(err, ERROR_INVALID, "the order must be to verify, to identify or to take");
     if (!rpc_read_profile(out, rpc, order->take->profile, err))
         return false;
     out->finish = order->take->finish;

@@ -15,7 +15,7 @@ enum { MAX_PRONUNCIATIONS = 32 };
 static_assert(VIV__V1__ENCODING__OPUS == ENCODING_OPUS + 1, "encodings match");
 static_assert(VIV__V1__VERDICT__REJECT == VERDICT_REJECT + 1, "verdicts match");
 static_assert(VIV__V1__VERDICT__ACCEPT == VERDICT_ACCEPT + 1, "verdicts match");
-static_assert(VIV__V1__REASON__LOCKED == REASON_LOCKED + 1, "reasons match");
+static_assert(VIV__V1__REASON__NOBODY == REASON_NOBODY + 1, "reasons match");
 static_assert((int)VIV__V1__MODE__FREE == ASK_FREE, "modes match, with nothing as the zero");
 
 bool rpc_read_format(struct audio_format *out, const Viv__V1__AudioFormat *format,
@@ -217,6 +217,7 @@ static void write_outcome(Viv__V1__Outcome *out, const struct result *result, bo
 void rpc_write_result(struct rpc_result *out, const struct rpc *rpc, const struct result *result)
 {
     write_outcome(&out->outcome, result, rpc->grant.scratch);
+    rpc_write_sightings(&out->outcome, &out->sightings, result, &rpc->grant);
     viv__v1__event__init(&out->event);
     if (result->next.ask != ASK_NOTHING) {
         rpc_write_step(&out->next, &result->next);

@@ -5,6 +5,7 @@
 
 #include "daemon/mode.h"
 #include "daemon/rpc.h"
+#include "daemon/rpc_sightings.h"
 #include "proto/viv/v1/viv.pb-c.h"
 
 bool rpc_read_format(struct audio_format *out, const Viv__V1__AudioFormat *format,
@@ -42,6 +43,7 @@ struct rpc_result {
     Viv__V1__Speaker speaker;
     Viv__V1__Step next;
     Viv__V1__AutomaticTake automatic_take;
+    struct rpc_sightings sightings;
     const ProtobufCMessage *reply; /* the outcome or the enrolment */
 };
 

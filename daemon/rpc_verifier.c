@@ -83,6 +83,26 @@ static bool take(struct rpc *rpc, struct error *err)
     return true;
 }
 
+static bool identify(struct rpc *rpc, struct error *err)
+{
+    const Viv__V1__IdentifyRequest *request = rpc->request;
+    const struct carrier *carrier = rpc->state;
+    const bool patient = request->conversation || !carrier->streaming;
+    struct order order;
+    if (!carrier->session &&
+        (!order_identify(&order, rpc->daemon, &rpc->grant, request->group, patient, err) ||
+         !begin(rpc, &order, request->format, err)))
+        return false;
+    feed(rpc, request->audio, request->n_audio);
+    return true;
+}
+
+static bool stream_identify(struct rpc *rpc, struct error *err)
+{
+    ((struct carrier *)rpc->state)->streaming = true;
+    return identify(rpc, err);
+}
+
 static bool stream_verify(struct rpc *rpc, struct error *err)
 {
     ((struct carrier *)rpc->state)->streaming = true;
@@ -131,6 +151,9 @@ const struct method verifier_methods[] = {
     {"Verify", &viv__v1__verify_request__descriptor, MAY_VERIFY, CARRIER, .proceed = verify},
     {"StreamVerify", &viv__v1__verify_request__descriptor, MAY_VERIFY, CARRIER,
      .message = stream_verify, .end = end},
+    {"Identify", &viv__v1__identify_request__descriptor, MAY_VERIFY, CARRIER, .proceed = identify},
+    {"StreamIdentify", &viv__v1__identify_request__descriptor, MAY_VERIFY, CARRIER,
+     .message = stream_identify, .end = end},
     {"AddTake", &viv__v1__take_request__descriptor, MAY_ENROL, CARRIER, .proceed = take},
     {"StreamTake", &viv__v1__take_request__descriptor, MAY_ENROL, CARRIER, .message = stream_take,
      .end = end},

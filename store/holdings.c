@@ -25,6 +25,10 @@ const struct holding store_holdings[] = {
      "SELECT serial, CASE print WHEN 0 THEN 'fingerprint' WHEN 1 THEN 'digit fingerprint' END"
      " AS kind, sealed FROM fingerprints WHERE speaker = ?1 ORDER BY print, serial"},
     {"lockouts", HELD_BY_ROW, "SELECT failures, until_ms FROM lockouts WHERE speaker = ?1"},
+    {"speaker_groups", HELD_ON_NOBODY, NULL},
+    {"members", HELD_BY_ROW,
+     "SELECT name AS \"group\", model_id, 'sketch' AS kind, sealed FROM members"
+     " JOIN speaker_groups ON id = grp WHERE speaker = ?1 AND sealed IS NOT NULL ORDER BY name"},
     {"opt_outs", HELD_BY_NAME, "SELECT since_ms FROM opt_outs WHERE tenant = ?1 AND name = ?2"},
     {"audit", HELD_BY_NAME,
      "SELECT time_ms, action, actor, detail, call_id, transport, verdict, reason, model_id, score,"

@@ -89,6 +89,36 @@ static const char *const migrations[] = {
     " since_ms INTEGER NOT NULL,"
     " PRIMARY KEY (tenant, name));"
 
+    "CREATE TABLE speaker_groups ("
+    " id INTEGER PRIMARY KEY,"
+    " tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE,"
+    " name TEXT NOT NULL,"
+    " watch INTEGER NOT NULL," /* 0 for no watch list, 1 to hold, 2 to report */
+    " false_match_rate REAL NOT NULL,"
+    " revision INTEGER NOT NULL DEFAULT 1,"
+    " seats INTEGER NOT NULL DEFAULT 0,"
+    " UNIQUE (tenant, name));"
+    "CREATE INDEX watch_lists ON speaker_groups (tenant, name) WHERE watch != 0;"
+
+    /* An empty seat has no speaker. It stays, so that caches learn that it was left. */
+    "CREATE TABLE members ("
+    " grp INTEGER NOT NULL REFERENCES speaker_groups ON DELETE CASCADE,"
+    " seat INTEGER NOT NULL,"
+    " changed INTEGER NOT NULL DEFAULT 0," /* the group's revision then */
+    " speaker INTEGER REFERENCES speakers,"
+    " model_id TEXT,"
+    " sealed BLOB,"
+    " PRIMARY KEY (grp, seat),"
+    " UNIQUE (speaker, grp));"
+    "CREATE INDEX members_by_change ON members (grp, changed);"
+    "CREATE TRIGGER stamp_seat AFTER UPDATE OF speaker, sealed ON members BEGIN"
+    " UPDATE speaker_groups SET revision = revision + 1 WHERE id = new.grp;"
+    " UPDATE members SET changed = (SELECT revision FROM speaker_groups WHERE id = new.grp)"
+    " WHERE grp = new.grp AND seat = new.seat; END;"
+    "CREATE TRIGGER leave_seats BEFORE DELETE ON speakers BEGIN"
+    " UPDATE members SET speaker = NULL, model_id = NULL, sealed = NULL WHERE speaker = old.id;"
+    " END;"
+
     "CREATE TABLE audit ("
     " id INTEGER PRIMARY KEY,"
     " time_ms INTEGER NOT NULL,"

@@ -5,11 +5,12 @@
 
 #include "store/store.h"
 
-/* A place in a walk over them. All zeros is before the first. */
+/* A place in a walk over them: those on watch lists, then those in other groups, then the rest. All
+ * zeros is before the first. */
 struct store_stale {
     char tenant[STORE_NAME_SIZE], name[STORE_NAME_SIZE];
     enum store_print print;
-    int64_t row; /* the store's */
+    int64_t round, row; /* the store's */
 };
 
 bool store_count_stale(struct store_tx *tx, const char *model_id, size_t *count, struct error *err);

@@ -67,7 +67,8 @@ bool store_is_erased(const struct store_erased *who, size_t count, const char *t
                      const char *name);
 
 /* For whatever keeps a speaker's secrets in memory. It is called on the store's thread once any
- * erasure is committed, and before that is acknowledged. `who` are those erased whole, by name. */
+ * erasure is committed, and before that is acknowledged. `who` are those erased whole, by name.
+ * It is called with nobody once older reads have ended too, and after a group has changed. */
 struct store_listener {
     void (*erased)(void *context, const struct store_erased *who, size_t count);
     void *context;

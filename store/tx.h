@@ -14,6 +14,7 @@ struct store_tx {
     struct db *db;
     const struct key *key; /* seals each speaker's own key */
     bool erases;           /* the running job must not be acknowledged before db_purge() */
+    bool notifies;         /* the batch has changed what a listener may hold */
     struct buffer erased;  /* of struct store_erased, for the listeners */
     struct store *store;
     struct store_tx *next; /* among the idle readers */

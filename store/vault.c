@@ -28,6 +28,16 @@ struct label vault_label(const struct vault *vault, enum secret kind)
     return (struct label){vault->id.tenant, vault->id.name, names[kind][vault->id.print]};
 }
 
+bool vault_unlock(struct vault *vault, struct bytes sealed_key, struct error *err)
+{
+    struct bytes key = {0};
+    if (!seal_open(&key, vault->tx->key, vault_key_label(vault->id), sealed_key, err))
+        return false;
+    memcpy(vault->key.data, key.data, sizeof vault->key.data);
+    seal_discard(&key);
+    return true;
+}
+
 bool vault_open(struct vault *out, struct store_tx *tx, struct speaker_id id, struct error *err)
 {
     struct db *db = tx->db;
@@ -47,11 +57,8 @@ bool vault_open(struct vault *out, struct store_tx *tx, struct speaker_id id, st
     if (!db_has_row(db))
         return true;
 
-    struct bytes key = {0};
-    if (!seal_open(&key, tx->key, vault_key_label(id), db_blob(db, 1), err))
+    if (!vault_unlock(out, db_blob(db, 1), err))
         return false;
-    memcpy(out->key.data, key.data, sizeof out->key.data);
-    seal_discard(&key);
     out->row = db_int(db, 0);
     out->revision = db_int(db, 2);
     out->draft_revision = db_int(db, 3);

@@ -32,6 +32,9 @@ struct vault {
 bool vault_open(struct vault *out, struct store_tx *tx, struct speaker_id id, struct error *err);
 void vault_close(struct vault *vault);
 
+/* Opens the key alone, for a query that reads many speakers' rows. Set `tx` and `id` first. */
+bool vault_unlock(struct vault *vault, struct bytes sealed_key, struct error *err);
+
 /* Adds the speaker if there is none, unless they have opted out. */
 bool vault_create(struct vault *vault, struct error *err);
 

@@ -88,6 +88,17 @@ static void finish(const struct entry *entry, const struct error *err)
     entry->job->done(entry->job->context, err ? err : entry->failed ? &entry->error : NULL);
 }
 
+static void tell_listeners(struct writer *writer)
+{
+    const struct buffer *erased = &writer->tx->erased;
+    pthread_mutex_lock(&writer->lock);
+    const struct store_listener *listener = writer->listeners;
+    pthread_mutex_unlock(&writer->lock);
+    for (; listener; listener = listener->next)
+        listener->erased(listener->context, (const struct store_erased *)erased->data,
+                         erased->size / sizeof(struct store_erased));
+}
+
 /* Answers the erasures that have waited, unless there is hope in their waiting longer. */
 static void purge(struct writer *writer, bool last_chance)
 {
@@ -102,6 +113,8 @@ static void purge(struct writer *writer, bool last_chance)
         error_prefix(&err, "deleted, but not yet wiped from disk");
         log_error("%s", err.message);
     }
+    if (writer->waiting_count > 0)
+        tell_listeners(writer); /* an older read may have filled a cache since the commit */
     for (size_t i = 0; i < writer->waiting_count; i++)
         finish(&writer->waiting[i], purged ? NULL : &err);
     writer->waiting_count = 0;
@@ -116,17 +129,6 @@ static void wait_for_purge(struct writer *writer, const struct entry *entry)
     writer->waiting[writer->waiting_count++] = *entry;
 }
 
-static void tell_listeners(struct writer *writer)
-{
-    const struct buffer *erased = &writer->tx->erased;
-    pthread_mutex_lock(&writer->lock);
-    const struct store_listener *listener = writer->listeners;
-    pthread_mutex_unlock(&writer->lock);
-    for (; listener; listener = listener->next)
-        listener->erased(listener->context, (const struct store_erased *)erased->data,
-                         erased->size / sizeof(struct store_erased));
-}
-
 static void serve_batch(struct writer *writer, size_t count)
 {
     struct error err;
@@ -136,8 +138,9 @@ static void serve_batch(struct writer *writer, size_t count)
         erases |= writer->batch[i].erases;
     if (!committed)
         log_error("%s", err.message);
-    else if (erases)
+    else if (erases || writer->tx->notifies)
         tell_listeners(writer);
+    writer->tx->notifies = false;
     buffer_release(&writer->tx->erased);
 
     for (size_t i = 0; i < count; i++) {
