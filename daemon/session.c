@@ -5,6 +5,7 @@
 #include "daemon/bearers.h"
 #include "daemon/lockout.h"
 #include "daemon/meter.h"
+#include "daemon/watch.h"
 #include "store/privacy.h"
 #include "store/tokens.h"
 
@@ -46,12 +47,14 @@ struct session {
 
 static struct store_audit audit_row(const struct session *session)
 {
-    return (struct store_audit){.speaker = order_speaker(&session->attempt.order),
-                                .action = session->attempt.order.mode->action,
-                                .actor = session->attempt.order.grant.actor,
-                                .call_id = session->id,
-                                .transport = session->transport->name,
-                                .model_id = models_id(session->daemon->models)};
+    return (struct store_audit){
+        .speaker = order_speaker(&session->attempt.order),
+        .action = session->attempt.order.mode->action,
+        .actor = session->attempt.order.grant.actor,
+        .detail = *session->attempt.order.group ? session->attempt.order.group : NULL,
+        .call_id = session->id,
+        .transport = session->transport->name,
+        .model_id = models_id(session->daemon->models)};
 }
 
 /* By the clock, however slowly its audio comes. */
@@ -147,7 +150,7 @@ static bool hear_batch(struct job *job, struct error *err)
     attempt->result.outcome = *outcome;
     session->concluded = true;
     job->commit = commit_result;
-    return !mode->conclude || mode->conclude(attempt, err);
+    return watch_search(attempt, err) && (!mode->conclude || mode->conclude(attempt, err));
 }
 
 static bool work(struct job *job, struct error *err)
