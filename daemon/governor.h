@@ -12,16 +12,17 @@
 /* One short interval. Load, demand and budget are in cores. */
 struct governor_sample {
     double seconds;
-    double load;    /* the CPU that calls took, on every thread */
-    double demand;  /* what their costs add up to */
-    double allowed; /* the operator's budget */
-    bool late;      /* work waited too long for a thread */
+    double load;     /* the CPU that calls took, on every thread */
+    double demand;   /* what their costs add up to */
+    double refusals; /* a second */
+    double allowed;  /* the operator's budget */
+    bool late;       /* work waited too long for a thread */
 };
 
 struct governor {
-    double load, demand, lateness; /* smoothed */
-    double factor;                 /* load per unit of demand */
-    double share;                  /* of the operator's budget, that can be had without delay */
+    double load, demand, refusals, lateness; /* smoothed */
+    double factor;                           /* load per unit of demand */
+    double share; /* of the operator's budget, that can be had without delay */
 
     double limit; /* the demand that would use up the budget */
     /* Whether to refuse at the limit. At low load, caches are cold and ticks nearly empty, so the

@@ -46,7 +46,7 @@ struct monitor {
     struct monitor_ports *ports;
     struct probe *probes;
     int64_t sampled_ns, calls_cpu_ns;
-    uint64_t samples, second_count;
+    uint64_t refusals, samples, second_count;
     struct point history[MONITOR_HISTORY_SECONDS];
 };
 
@@ -120,15 +120,18 @@ static void govern(struct monitor *monitor, int64_t now_ns)
     const unsigned percent = daemon->config->max_load_percent;
     const int64_t cpu_ns = calls_cpu_ns(daemon);
     const double elapsed_ns = (double)(now_ns - monitor->sampled_ns);
+    const uint64_t refusals = admission_refusals(&daemon->admission);
     const double delay_ms = (double)send_probes(monitor, now_ns) / NS_PER_MS;
     const struct governor_sample sample = {
         .seconds = elapsed_ns / 1e9,
         .load = fmax(0, (double)(cpu_ns - monitor->calls_cpu_ns) / elapsed_ns),
         .demand = (double)daemon->admission.demand / COSTS_PER_CORE,
+        .refusals = (double)(refusals - monitor->refusals) * 1e9 / elapsed_ns,
         .allowed = daemon->cores * (percent ? percent : 100) / 100,
         .late = delay_ms > LATE_TICKS * daemon->config->batch_ms};
     monitor->sampled_ns = now_ns;
     monitor->calls_cpu_ns = cpu_ns;
+    monitor->refusals = refusals;
 
     pthread_mutex_lock(&monitor->lock);
     governor_update(governor, sample);
@@ -216,6 +219,7 @@ void monitor_read(struct monitor *monitor, struct reading *out)
     pthread_mutex_lock(&monitor->lock);
     memcpy(out, &monitor->latest, sizeof *out);
     const double limit = monitor->governor.limit * COSTS_PER_CORE;
+    const bool busy = monitor->governor.busy;
     pthread_mutex_unlock(&monitor->lock);
 
     sum_tallies(&out->totals, daemon);
@@ -225,7 +229,9 @@ void monitor_read(struct monitor *monitor, struct reading *out)
     const double each = out->channels && demand > 0
                             ? demand / out->channels
                             : admission_estimate(admission, &admission->mean);
-    out->capacity = (unsigned)fmin(limit / each, daemon->config->max_channels);
+    /* Short of busy, half of the budget is free, whatever cold caches make calls seem to cost. */
+    const double fit = fmax(limit / each, busy ? 0 : 2.0 * out->channels + 1);
+    out->capacity = (unsigned)fmin(fit, daemon->config->max_channels);
     out->headroom = out->capacity > out->channels ? out->capacity - out->channels : 0;
 }
 

@@ -12,6 +12,7 @@ struct box {
     struct governor governor;
     double cores;               /* that it can really have */
     double factor;              /* its true load per unit of demand */
+    double refusals;            /* a second, at 60 microseconds each */
     double cohorts[CALL_STEPS]; /* the demand admitted at each of the last steps */
     unsigned step;
     /* Over the last run. */
@@ -37,9 +38,10 @@ static void run(struct box *box, double offered, unsigned seconds)
         const double arriving = offered / box->factor / CALL_STEPS;
         const double room = box->governor.busy ? fmax(box->governor.limit - demand, 0) : INFINITY;
         demand += *cohort = fmin(arriving, room);
-        const double wanted = demand * box->factor, load = fmin(wanted, box->cores);
-        const struct governor_sample sample = {1.0 / STEPS_PER_SECOND, load, demand, ALLOWED,
-                                               wanted > box->cores};
+        const double wanted = demand * box->factor + box->refusals * 60e-6,
+                     load = fmin(wanted, box->cores);
+        const struct governor_sample sample = {
+            1.0 / STEPS_PER_SECOND, load, demand, box->refusals, ALLOWED, wanted > box->cores};
         governor_update(&box->governor, sample);
         box->refused += arriving - *cohort;
         box->load += load / steps;
@@ -58,6 +60,15 @@ static void overload_settles_at_the_budget_whatever_calls_cost(void **state)
         assert_true(box.refused > 0 && box.late == 0);
         assert_float_equal(box.load, ALLOWED, 0.05);
     }
+}
+
+static void refusals_do_not_crowd_calls_out(void **state)
+{
+    (void)state;
+    struct box box = box_of(8, 2);
+    box.refusals = 25000; /* which alone take nearly the whole budget */
+    run(&box, 2 * ALLOWED, 60);
+    assert_true(box.governor.demand * box.factor > 0.8 * ALLOWED);
 }
 
 static void load_within_the_budget_is_never_refused(void **state)
@@ -95,6 +106,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(overload_settles_at_the_budget_whatever_calls_cost),
+        cmocka_unit_test(refusals_do_not_crowd_calls_out),
         cmocka_unit_test(load_within_the_budget_is_never_refused),
         cmocka_unit_test(a_burst_after_rest_is_not_judged_by_cold_costs),
         cmocka_unit_test(the_budget_follows_a_neighbour_who_comes_and_goes),
