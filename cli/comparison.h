@@ -28,7 +28,7 @@ enum condition { TEXT_THIRD, TEXT_HALF, TEXT_WHOLE, TEXT_STRANGERS, CONDITIONS }
 
 struct comparison {
     struct pairs pairs; /* left with TEXT_WHOLE's scores */
-    char conditions[CONDITIONS][24];
+    char conditions[CONDITIONS][32];
     struct metrics results[CONDITIONS][SYSTEMS];
 };
 

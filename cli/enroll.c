@@ -4,15 +4,16 @@
 #include "cli/messages.h"
 #include "cli/output.h"
 #include "cli/phrase.h"
+#include "cli/transcripts.h"
 
 #include <stdint.h>
 
 struct options {
-    const char *text, *consent, *side, *mode_text;
+    const char *text, *consent, *language, *side, *mode_text;
     enum mode mode;
     bool replace;
     struct pronunciations own;
-    struct repeated digits;
+    struct repeated digits, transcripts;
 };
 
 static bool choose_mode(struct options *options, struct cli *cli, struct error *err)
@@ -40,11 +41,18 @@ static bool read_takes(struct takes *takes, struct cli *cli, const struct option
     if (options->mode != MODE_PHRASE && (*options->text || options->own.given.count))
         return FAIL_USAGE(cli, err, "--text and --pronounce are for a pass-phrase, not %s",
                           options->mode == MODE_FREE ? "free speech" : "--digits");
+    const struct repeated *transcripts = &options->transcripts;
+    if (options->mode != MODE_FREE && (transcripts->count || *options->language))
+        return FAIL_USAGE(cli, err, "--transcript and --language need --mode free");
+    if (transcripts->count > count)
+        return FAIL_USAGE(cli, err, "give --transcript at most once for each recording");
     struct line line;
     bool ok = line_plain(&line, cli, options->side, err);
     for (size_t i = 0; ok && i < count; i++) {
         struct recording *take = &takes->items[takes->count++];
         ok = line_send_file(&take->payloads, &line, cli->operands.items[1 + i], err) &&
+             (i >= transcripts->count ||
+              transcript_read(&take->transcript, transcripts->items[i], err)) &&
              recording_wrap(take, err);
         if (digits->count)
             take->message.text = (char *)digits->items[i];
@@ -63,6 +71,7 @@ static bool send_takes(const void **reply, struct client *client, char *speaker,
     profile.mode = message_mode(options->mode);
     profile.n_pronunciations = options->own.given.count;
     profile.consent = (char *)options->consent;
+    profile.language = (char *)options->language;
     profile.replace = options->replace;
     const Viv__V1__EnrollRequest request = message_enroll(&profile, takes);
     if (client_call(reply, client, "Verifier/Enroll", &request.base,
@@ -105,19 +114,25 @@ static bool print_enrolment(struct cli *cli, const Viv__V1__Enrolment *enrolment
         const struct outcome outcome = message_outcome(enrolment->outcome);
         return print_refusal(cli, &outcome, err);
     }
+    const unsigned bigrams = message_outcome(enrolment->outcome).bigrams;
     if (cli->json)
-        return output_json(
-            json_pack("{s:b, s:o}", "enrolled", true, "speaker", speaker_json(enrolment->speaker)),
-            err);
+        return output_json(json_pack("{s:b, s:o, s:o*}", "enrolled", true, "speaker",
+                                     speaker_json(enrolment->speaker), "bigrams",
+                                     bigrams ? json_integer(bigrams) : NULL),
+                           err);
     fputs("enrolled ", stdout);
     output_plain(stdout, enrolment->speaker->id);
-    printf(" from %u take%s\n", enrolment->takes, enrolment->takes == 1 ? "" : "s");
+    printf(" from %u take%s", enrolment->takes, enrolment->takes == 1 ? "" : "s");
+    if (bigrams)
+        printf(" and %u word pairs%s", bigrams,
+               idiolect_merit(bigrams) ? "" : ", too few to count");
+    putchar('\n');
     return true;
 }
 
 bool command_enroll(struct cli *cli, struct error *err)
 {
-    struct options options = {.text = "", .consent = ""};
+    struct options options = {.text = "", .consent = "", .language = ""};
     const struct flag flags[] = {
         {"mode", "MODE", "what the recordings hold: phrase (the default), digits or free",
          .text = &options.mode_text},
@@ -127,6 +142,12 @@ bool command_enroll(struct cli *cli, struct error *err)
         pronunciations_flag(&options.own),
         {"digits", "DIGITS", "enrol for prompted digits: what each FILE says, once for each",
          .list = &options.digits},
+        {"transcript", "FILE",
+         "with free speech, the speaker's words: one utterance a line; once for each FILE, or once "
+         "for all",
+         .list = &options.transcripts},
+        {"language", "CODE", "of the transcripts, such as es (default: en)",
+         .text = &options.language},
         consent_flag(&options.consent),
         {"replace", NULL, "enrol over the speaker's present voiceprint", .on = &options.replace},
         line_side_flag(&options.side),

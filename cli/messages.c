@@ -23,6 +23,8 @@ bool recording_wrap(struct recording *recording, struct error *err)
     for (size_t i = 0; i < payloads->count; i++)
         message->audio[i] = (ProtobufCBinaryData){payloads->items[i].size, payloads->items[i].data};
     message->n_audio = payloads->count;
+    if (recording->transcript)
+        message->transcript = recording->transcript;
     return true;
 }
 
@@ -30,6 +32,7 @@ void recording_free(struct recording *recording)
 {
     payloads_free(&recording->payloads);
     free(recording->message.audio);
+    free(recording->transcript);
 }
 
 Viv__V1__VerifyRequest message_verify(const char *speaker, const struct recording *recording,
@@ -40,6 +43,7 @@ Viv__V1__VerifyRequest message_verify(const char *speaker, const struct recordin
     request.format = recording->message.format;
     request.audio = recording->message.audio;
     request.n_audio = recording->message.n_audio;
+    request.transcript = recording->message.transcript;
     if (false_accept)
         request.false_accept_rate = (char *)false_accept;
     return request;
@@ -103,6 +107,7 @@ struct outcome message_outcome(const Viv__V1__Outcome *message)
         .speech_ms = message->speech_ms,
         .audio_ms = message->audio_ms,
         .gaussians = message->gaussians,
+        .bigrams = message->bigrams,
         .change_ms = message->change_ms,
         .take = message->take,
         .other_take = message->other_take,
@@ -180,5 +185,8 @@ json_t *speaker_json(const Viv__V1__Speaker *speaker)
         json_object_set_new(fields, "failures", json_integer(speaker->failures));
     if (speaker->locked_until)
         json_object_set_new(fields, "locked_until", time_json(speaker->locked_until));
+    if (speaker->bigrams)
+        json_object_update_new(fields, json_pack("{s:i, s:s}", "bigrams", speaker->bigrams,
+                                                 "language", speaker->language));
     return with_consent(fields, speaker->consent);
 }

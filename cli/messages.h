@@ -13,11 +13,12 @@
 /* Payloads with the message that points at them. Don't move one. All zeros is empty. */
 struct recording {
     struct payloads payloads;
+    char *transcript; /* its own; may be NULL */
     Viv__V1__AudioFormat format;
     Viv__V1__Recording message;
 };
 
-/* Fills the rest from `payloads`, of which none was lost. */
+/* Fills the rest from `transcript` and `payloads`, of which none was lost. */
 bool recording_wrap(struct recording *recording, struct error *err);
 void recording_free(struct recording *recording);
 

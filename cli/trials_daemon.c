@@ -5,6 +5,7 @@
 #include "cli/trials.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { MAX_IN_FLIGHT = 256, CALLS_PER_WORKER = 32 };
 
@@ -73,6 +74,8 @@ static bool enrol(struct run *run, size_t index, struct error *err)
     for (size_t i = 0; ok && i < voiceprint->count; i++) {
         struct recording *take = &takes.items[takes.count++];
         ok = trials_send_take(&take->payloads, run->trials, voiceprint->rows[i], err) &&
+             trials_transcript(&take->transcript, run->trials, corpus->takes, voiceprint->rows[i],
+                               err) &&
              recording_wrap(take, err);
         if (run->trials->mode == MODE_DIGITS)
             take->message.text =
@@ -117,7 +120,9 @@ static bool try_recording(struct run *run, size_t index, struct error *err)
         trial.mode = message_mode(run->trials->mode);
         trial.text = (char *)table_cell(corpus->trials, row, CORPUS_TEXT);
         request.trial = run->trials->mode == MODE_PHRASE ? NULL : &trial;
-        ok = launch(run, "Verifier/Verify", &request.base, row, receive_outcome, err);
+        ok = trials_transcript(&request.transcript, run->trials, corpus->trials, row, err) &&
+             launch(run, "Verifier/Verify", &request.base, row, receive_outcome, err);
+        free(request.transcript);
     }
     recording_free(&recording);
     return ok;

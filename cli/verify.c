@@ -4,6 +4,7 @@
 #include "cli/groups.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "cli/transcripts.h"
 
 static bool print_json(const Viv__V1__Outcome *reply, const struct outcome *outcome,
                        struct error *err)
@@ -13,6 +14,8 @@ static bool print_json(const Viv__V1__Outcome *reply, const struct outcome *outc
         json_object_set_new(fields, "change_ms", json_integer(outcome->change_ms));
     if (reply->watch)
         json_object_set_new(fields, "watch", watch_json(reply->watch));
+    if (outcome->bigrams)
+        json_object_set_new(fields, "bigrams", json_integer(outcome->bigrams));
     if (reply->next)
         json_object_set_new(fields, "next", step_json(reply->next));
     if (reply->automatic_take)
@@ -33,6 +36,8 @@ static bool print_outcome(struct cli *cli, const Viv__V1__Outcome *reply, struct
         printf("score %.2f, ", outcome.score);
     if (outcome.reason == REASON_SPEAKER_CHANGED)
         printf("at %.1f s, ", outcome.change_ms / 1000.0);
+    if (outcome.bigrams)
+        printf("%u word pairs, ", outcome.bigrams);
     printf("%.1f s of speech)\n", outcome.speech_ms / 1000.0);
     if (reply->watch)
         watch_print(reply->watch);
@@ -46,7 +51,8 @@ static bool print_outcome(struct cli *cli, const Viv__V1__Outcome *reply, struct
 
 bool command_verify(struct cli *cli, struct error *err)
 {
-    const char *side = NULL, *false_accept = NULL, *step = "", *mode_text = NULL;
+    const char *side = NULL, *false_accept = NULL, *step = "", *mode_text = NULL,
+               *transcript = NULL;
     enum mode mode = MODE_PHRASE;
     bool follow = false;
     const struct flag flags[] = {
@@ -54,6 +60,8 @@ bool command_verify(struct cli *cli, struct error *err)
          .text = &mode_text},
         {"follow", NULL, "with free speech, reject if another voice takes over after an accept",
          .on = &follow},
+        {"transcript", "FILE", "with free speech, the caller's words: one utterance a line",
+         .text = &transcript},
         {"step", "ID", "FILE replies to this step, from viv begin or the last viv verify",
          .text = &step},
         false_accept_flag(&false_accept),
@@ -76,6 +84,7 @@ bool command_verify(struct cli *cli, struct error *err)
     bool ok = cli_parse_client(cli, &usage, err) && mode_choose(&mode, cli, mode_text, err) &&
               line_plain(&line, cli, side, err) &&
               line_send_file(&recording.payloads, &line, cli->operands.items[1], err) &&
+              transcript_read(&recording.transcript, transcript, err) &&
               recording_wrap(&recording, err) && client_open(&client, cli, err);
     const void *reply = NULL;
     if (ok) {
@@ -87,6 +96,12 @@ bool command_verify(struct cli *cli, struct error *err)
         ok = client_call(&reply, client, "Verifier/Verify", &request.base,
                          &viv__v1__outcome__descriptor, err) &&
              print_outcome(cli, reply, err);
+        if (ok && transcript && !cli->quiet && !message_outcome(reply).bigrams &&
+            message_outcome(reply).scored)
+            fputs(
+                "viv: the voice alone was judged: the transcript or the enrolled one is short, or "
+                "few other speakers have one\n",
+                stderr);
     }
     client_free(client);
     recording_free(&recording);

@@ -19,8 +19,9 @@ bool backlog_add(struct backlog *backlog, struct piece piece, const uint8_t *pay
     return true;
 }
 
-bool backlog_play(struct backlog *backlog, struct call *call, struct error *err)
+bool backlog_play(struct backlog *backlog, struct attempt *attempt, struct error *err)
 {
+    struct call *call = attempt->call;
     const struct buffer *pieces = &backlog->pieces;
     bool ok = true;
     for (size_t at = 0; ok && at < pieces->size && !call_outcome(call);) {
@@ -32,6 +33,8 @@ bool backlog_play(struct backlog *backlog, struct call *call, struct error *err)
             ok = call_audio(call, payload, piece.size, err);
         else if (piece.kind == PIECE_LOSS)
             ok = call_loss(call, piece.samples, piece.size ? payload : NULL, piece.size, err);
+        else if (piece.kind == PIECE_TEXT)
+            ok = dictation_add(attempt, (const char *)payload, piece.size, err);
         else
             ok = call_silence(call, piece.samples, err);
     }

@@ -1,14 +1,14 @@
-/* A call's audio on its way from a loop to a worker: payloads, losses and silences, in order.
- * All zeros is empty. One thread at a time may use a backlog. */
+/* A call's audio on its way from a loop to a worker: payloads, losses, silences and words, in
+ * order. All zeros is empty. One thread at a time may use a backlog. */
 #ifndef DAEMON_BACKLOG_H
 #define DAEMON_BACKLOG_H
 
 #include "base/buffer.h"
-#include "call/call.h"
+#include "daemon/mode.h"
 
-/* Each kind mirrors call_audio(), call_loss() or call_silence(). */
+/* Each kind mirrors call_audio(), call_loss(), call_silence() or dictation_add(). */
 struct piece {
-    enum { PIECE_AUDIO, PIECE_LOSS, PIECE_SILENCE } kind;
+    enum { PIECE_AUDIO, PIECE_LOSS, PIECE_SILENCE, PIECE_TEXT } kind;
     uint32_t samples, size; /* the latter is of its payload */
 };
 
@@ -27,7 +27,7 @@ static inline bool backlog_is_full(const struct backlog *backlog)
 }
 
 /* Hands it all to the call, or as much as brings an outcome, and is then empty. */
-bool backlog_play(struct backlog *backlog, struct call *call, struct error *err);
+bool backlog_play(struct backlog *backlog, struct attempt *attempt, struct error *err);
 
 void backlog_release(struct backlog *backlog);
 

@@ -47,6 +47,7 @@ static const struct setting settings[] = {
     {FIELD(calibration), .kind = KIND_FILE, .live = true},
     {FIELD(digit_calibration), .kind = KIND_FILE, .live = true},
     {FIELD(free_calibration), .kind = KIND_FILE, .live = true},
+    {FIELD(fusion), .kind = KIND_FILE},
     {FIELD(dictionary), .kind = KIND_FILE},
     {FIELD(decoder), .kind = KIND_SEARCH, .live = true},
     {FIELD(false_accept_rate), .kind = KIND_RATE, .live = true},

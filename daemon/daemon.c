@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/process.h"
+#include "daemon/backgrounds.h"
 #include "daemon/bearers.h"
 #include "daemon/rebuild.h"
 #include "daemon/rosters.h"
@@ -79,10 +80,13 @@ bool daemon_check(const struct config *config, struct error *err)
 {
     struct models *models = NULL;
     struct lexicon *lexicon = NULL;
+    struct fusion fusion = {0};
     struct policy policy;
     const bool ok = models_load(&models, or_null(config->model_set), err) &&
                     load_policy(&policy, config, models, err) &&
+                    transcript_load_fusion(&fusion, models, or_null(config->fusion), err) &&
                     lexicon_load(&lexicon, or_null(config->dictionary), err);
+    fusion_free(&fusion);
     lexicon_free(lexicon);
     models_free(models);
     return ok;
@@ -122,9 +126,11 @@ bool daemon_open(struct daemon **out, const struct config *config, struct error 
     daemon->started_ms = clock_monotonic_ms();
     if (!models_load(&daemon->models, or_null(config->model_set), err) ||
         !daemon_configure(daemon, config, err) ||
+        !transcript_load_fusion(&daemon->fusion, daemon->models, or_null(config->fusion), err) ||
         !lexicon_load(&daemon->lexicon, or_null(config->dictionary), err) ||
         !store_open(&daemon->crew.store, config->state, or_null(config->key_file), err) ||
         !bearers_new(&daemon->bearers, err) ||
+        !backgrounds_new(&daemon->backgrounds, daemon->crew.store, err) ||
         !tickets_new(&daemon->tickets, config->max_channels, config->join_ms, err) ||
         !steps_new(&daemon->steps, config->step_ms, err) || !start_threads(daemon, err) ||
         !upkeep_start(&daemon->upkeep, daemon, err) ||
@@ -171,6 +177,8 @@ void daemon_close(struct daemon *daemon)
     rosters_free(daemon->rosters);
     tickets_free(daemon->tickets);
     steps_free(daemon->steps);
+    backgrounds_free(daemon->backgrounds);
+    fusion_free(&daemon->fusion);
     lexicon_free(daemon->lexicon);
     models_free(daemon->models);
     free(daemon);

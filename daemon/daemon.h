@@ -6,6 +6,7 @@
 #include "daemon/admission.h"
 #include "daemon/config.h"
 #include "daemon/loop.h"
+#include "engine/fusion.h"
 #include "engine/lexicon.h"
 
 #include <stdatomic.h>
@@ -18,6 +19,8 @@ struct daemon {
 
     struct models *models;
     struct lexicon *lexicon;
+    struct fusion fusion;
+    struct backgrounds *backgrounds;
     struct bearers *bearers;
     struct tickets *tickets;
     struct steps *steps;

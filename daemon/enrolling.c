@@ -77,6 +77,7 @@ bool enrolling_add(struct enrolling *enrolling, const struct daemon *daemon, str
     for (size_t i = check.take; i < draft->count; i++) {
         draft->takes[i - 1] = draft->takes[i];
         draft->digits[i - 1] = draft->digits[i];
+        draft->bigrams[i - 1] = draft->bigrams[i];
     }
     draft->count--;
     outcome->verdict = check.verdict;
@@ -120,16 +121,22 @@ bool enrolling_commit(const struct enrolling *enrolling, const struct daemon *da
                                     .actor = order->grant.actor,
                                     .model_id = models_id(daemon->models)};
     const struct speaker_id shown = {order->grant.tenant, order->speaker, PRINT_PHRASE};
-    result->enrolled = store_enrol(tx, row.speaker, &enrolling->draft, row.model_id,
-                                   enrolling->voiceprint, order->replace, err) &&
-                       sketching_renew(tx, daemon, row.speaker, err) &&
-                       consent_record(order, tx, err) && store_add_audit(tx, &row, err) &&
-                       store_get_speaker(tx, shown, &result->speaker, err);
+    result->enrolled =
+        store_enrol(tx, row.speaker, &enrolling->draft, row.model_id, enrolling->voiceprint,
+                    order->replace, err) &&
+        (order->print != PRINT_FREE ||
+         store_put_idiolect(tx, row.speaker, &enrolling->idiolect, enrolling->counts, err)) &&
+        sketching_renew(tx, daemon, row.speaker, err) && consent_record(order, tx, err) &&
+        store_add_audit(tx, &row, err) && store_get_speaker(tx, shown, &result->speaker, err);
+    result->outcome.bigrams = enrolling->idiolect.bigrams;
     return result->enrolled;
 }
 
 void enrolling_release(struct enrolling *enrolling)
 {
     store_takes_free(&enrolling->draft);
+    for (size_t i = 0; i < COUNT(enrolling->counted); i++)
+        store_counts_free(&enrolling->counted[i]);
+    store_counts_free(&enrolling->counts);
     free(enrolling->voiceprint.data);
 }

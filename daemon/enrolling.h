@@ -4,11 +4,15 @@
 #define DAEMON_ENROLLING_H
 
 #include "daemon/mode.h"
+#include "store/idiolects.h"
 
 struct enrolling {
     struct store_takes draft; /* takes added since it was read are only borrowed */
     bool changed;
     struct bytes voiceprint; /* once built */
+    /* For free speech: the words of the takes added, and once it is finished, those of all. */
+    struct bytes counted[STORE_MAX_TAKES], counts;
+    struct store_idiolect idiolect;
 };
 
 /* Checks consent. ERROR_EXISTS if the speaker has a voiceprint, and the order doesn't replace it.
@@ -23,6 +27,10 @@ bool enrolling_load(struct enrolling *enrolling, const struct daemon *daemon,
 bool enrolling_listen(struct call **out, const struct daemon *daemon, const struct order *order,
                       const char *digits, struct audio_format format, struct error *err);
 
+/* Counts the transcript, which may be empty, of the take that is about to be added. */
+bool enrolling_count_words(struct enrolling *enrolling, const struct order *order, const char *text,
+                           size_t size, struct error *err);
+
 /* Adds a take that passed its own checks, and compares it with the others. If one of them has to
  * go, `outcome` becomes a reject that says which. */
 bool enrolling_add(struct enrolling *enrolling, const struct daemon *daemon, struct samples take,
@@ -34,6 +42,9 @@ unsigned enrolling_takes_needed(const struct store_takes *takes);
 /* Builds a voiceprint from the takes, as they are. */
 bool enrolling_build(struct bytes *voiceprint, const struct daemon *daemon,
                      const struct store_takes *takes, struct error *err);
+
+/* Builds the draft's voiceprint, and sums its words. */
+bool enrolling_finish(struct enrolling *enrolling, const struct daemon *daemon, struct error *err);
 
 /* Stores the voiceprint with its consent and audit row, and notes it in the result. */
 bool enrolling_commit(const struct enrolling *enrolling, const struct daemon *daemon,

@@ -5,6 +5,7 @@
 
 #include "call/digits.h"
 #include "daemon/daemon.h"
+#include "daemon/dictation.h"
 #include "daemon/sightings.h"
 
 enum { ORDER_PHONES_SIZE = 2048 };
@@ -43,6 +44,7 @@ struct order {
     enum store_print print;
     char text[STORE_TEXT_SIZE];
     struct chain_state chain;
+    char ticket[UUID_TEXT_SIZE]; /* for free speech from a switch, where its transcript is sent */
     bool load;  /* a load test's: it costs what a real call does, but may repeat a recording */
     bool trial; /* a scratch tenant chose `text`, and no step follows */
     /* For identification, which has no speaker. */
@@ -50,6 +52,7 @@ struct order {
     bool patient;
     /* For enrolment. A take of digits has no phones. */
     char phones[ORDER_PHONES_SIZE];
+    char language[STORE_LANGUAGE_SIZE]; /* of a transcript; may be empty */
     bool replace, finish;
     char consent[STORE_NAME_SIZE]; /* a reference to it; may be empty */
     bool needs_consent;            /* the site requires such a reference */
@@ -83,6 +86,7 @@ struct attempt {
     const struct daemon *daemon;
     struct order order;
     struct call *call;
+    struct dictation dictation;
     struct result result;
     bool voiced; /* the call scored an utterance, whatever the result tells */
     struct {
@@ -137,6 +141,9 @@ bool order_set_digits(struct order *order, const char *text, struct error *err);
 
 /* Makes a take one of free speech. */
 void order_set_free(struct order *order);
+
+/* Keeps the language of a tag such as "es-MX", which may be empty. */
+bool order_set_language(struct order *order, const char *tag, struct error *err);
 
 bool order_is_utf8(const char *text);
 

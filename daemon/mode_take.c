@@ -34,6 +34,7 @@ static bool conclude(struct attempt *attempt, struct error *err)
     const struct order *order = &attempt->order;
     struct enrolling *enrolling = attempt->state;
     struct store_takes *draft = &enrolling->draft;
+    const struct buffer *said = &attempt->dictation.transcript.text;
     struct result *result = &attempt->result;
     if (!enrolling_load(enrolling, attempt->daemon, order, err))
         return false;
@@ -44,14 +45,15 @@ static bool conclude(struct attempt *attempt, struct error *err)
 
     if (result->outcome.verdict != VERDICT_ACCEPT)
         result->outcome.take = (unsigned)draft->count + 1;
-    else if (!enrolling_add(enrolling, attempt->daemon, call_recording(attempt->call),
+    else if (!enrolling_count_words(enrolling, order, (const char *)said->data, said->size, err) ||
+             !enrolling_add(enrolling, attempt->daemon, call_recording(attempt->call),
                             digits_of(order), &result->outcome, err))
         return false;
     result->enrolling = true;
     result->takes = (unsigned)draft->count;
     result->takes_needed = enrolling_takes_needed(draft);
     if (order->finish && result_takes_needed(result) == 0)
-        return enrolling_build(&enrolling->voiceprint, attempt->daemon, draft, err);
+        return enrolling_finish(enrolling, attempt->daemon, err);
     return order->print != PRINT_DIGITS || digits_draw(result->next_digits, DIGITS_IN_A_TAKE, err);
 }
 

@@ -76,7 +76,7 @@ static bool start(struct attempt *attempt, struct audio_format format, struct er
     attempt->order.policy.adapt &= attempt->order.load || may_adapt(daemon->config, &speaker);
 
     struct claim claim = {stored.voiceprint, stored.adaptation, recent.joined,
-                          attempt->order.chain.carried, NULL};
+                          attempt->order.chain.carried, &attempt->dictation.transcript};
     if (ok && stale) {
         ok = enrolling_build(&verifying->rebuilt, daemon, &takes, err);
         claim.voiceprint = verifying->rebuilt;

@@ -6,6 +6,7 @@
 #include "daemon/rpc_values.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { MAX_RAW_TAKE_S = 300 };
 
@@ -77,6 +78,8 @@ static bool add_take(struct rpc *rpc, const Viv__V1__Recording *take, struct err
     struct audio_format format;
     if (!rpc_read_format(&format, take->format, err) ||
         (digits && !digits_parse(digits, take->text, err)) ||
+        !enrolling_count_words(&work->enrolling, &work->order, take->transcript,
+                               strlen(take->transcript), err) ||
         !(rpc->grant.scratch ? decode_take(audio, take, format, err)
                              : judge_take(rpc, audio, take, digits, format, err)))
         return false;
@@ -124,7 +127,7 @@ static bool enroll(struct rpc *rpc, struct error *err)
             (struct outcome){.reason = REASON_TOO_SHORT, .take = (unsigned)draft->count};
         return true;
     }
-    return enrolling_build(&work->enrolling.voiceprint, rpc->daemon, draft, err);
+    return enrolling_finish(&work->enrolling, rpc->daemon, err);
 }
 
 /* ---- FinishEnrolment ---- */
@@ -145,7 +148,7 @@ static bool finish(struct rpc *rpc, struct error *err)
     if (draft->print != PRINT_FREE && draft->count < ENROLMENT_MIN_TAKES)
         return FAIL(err, ERROR_PRECONDITION, "the enrolment has %zu of the %d takes that it needs",
                     draft->count, ENROLMENT_MIN_TAKES);
-    return enrolling_build(&work->enrolling.voiceprint, rpc->daemon, draft, err);
+    return enrolling_finish(&work->enrolling, rpc->daemon, err);
 }
 
 /* ---- Both ---- */

@@ -41,6 +41,7 @@ static bool read_order(struct order *out, const struct rpc *rpc, const Viv__V1__
 
 struct following {
     struct rtp_leg *leg;
+    struct ticket *ticket; /* of free speech over RTP, only for its transcript to be sent to */
     struct watcher *watcher;
     struct order order;
 };
@@ -73,6 +74,9 @@ static void release(struct rpc *rpc)
 {
     const struct following *following = rpc->state;
     rtp_leg_abandon(following->leg);
+    if (following->ticket)
+        ticket_close(following->ticket, NULL,
+                     &(struct error){ERROR_NOT_FOUND, "the result went to OpenRtpCall"});
     watcher_cancel(following->watcher);
 }
 
@@ -85,6 +89,16 @@ static bool check_rtp_call(struct rpc *rpc, struct error *err)
     if (!address_is_set(&rpc->daemon->config->rtp_listen) && !grant_is_load(&rpc->grant))
         return FAIL(err, ERROR_PRECONDITION, "RTP is off: the operator must set rtp_listen");
     return read_order(&following->order, rpc, request->order, err);
+}
+
+static bool open_for_transcript(struct rpc *rpc, struct error *err)
+{
+    struct following *following = rpc->state;
+    struct tickets *tickets = rpc->daemon->tickets;
+    char id[UUID_TEXT_SIZE];
+    return following->order.print != PRINT_FREE ||
+           (tickets_issue(tickets, &following->order, id, err) &&
+            tickets_redeem(tickets, id, &following->ticket, &following->order, err));
 }
 
 static bool open_rtp_call(struct rpc *rpc, struct error *err)
@@ -103,6 +117,7 @@ static bool open_rtp_call(struct rpc *rpc, struct error *err)
         return FAIL_WITHIN(err, "sender");
     union address local;
     if ((request->format && !rpc_read_format(&call.options.format, request->format, err)) ||
+        !open_for_transcript(rpc, err) ||
         !rtp_leg_open(&following->leg, &local, rpc->daemon, rpc->loop, &call, err))
         return false;
 
@@ -111,6 +126,7 @@ static bool open_rtp_call(struct rpc *rpc, struct error *err)
     Viv__V1__Event event = VIV__V1__EVENT__INIT;
     event.event_case = VIV__V1__EVENT__EVENT_RTP_ADDRESS;
     event.rtp_address = text;
+    event.ticket = following->order.ticket;
     rpc_send(rpc, &event.base);
     return true;
 }
@@ -145,6 +161,13 @@ static bool watch_ticket(struct rpc *rpc, struct error *err)
                          rpc->loop, &observer, rpc, err);
 }
 
+static bool add_transcript(struct rpc *rpc, struct error *err)
+{
+    const Viv__V1__TranscriptRequest *request = rpc->request;
+    return tickets_add_transcript(rpc->daemon->tickets, request->ticket, &rpc->grant,
+                                  request->transcript, err);
+}
+
 const struct method switch_methods[] = {
     {"OpenRtpCall", &viv__v1__open_rtp_call_request__descriptor, MAY_VERIFY,
      .state_size = sizeof(struct following), .lane = LANE_CALLS, .work = check_rtp_call,
@@ -153,5 +176,7 @@ const struct method switch_methods[] = {
      .work = create_ticket},
     {"WatchTicket", &viv__v1__ticket_ref__descriptor, MAY_VERIFY,
      .state_size = sizeof(struct following), .proceed = watch_ticket, .release = release},
+    {"AddTranscript", &viv__v1__transcript_request__descriptor, MAY_VERIFY, .has_audio = true,
+     .lane = LANE_CALLS, .work = add_transcript},
     {0},
 };

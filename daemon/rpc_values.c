@@ -4,6 +4,7 @@
 #include "daemon/chain.h"
 #include "daemon/consent.h"
 #include "daemon/lockout.h"
+#include "store/idiolects.h"
 #include "store/privacy.h"
 
 #include <assert.h>
@@ -98,6 +99,7 @@ bool rpc_read_profile(struct order *out, const struct rpc *rpc, const Viv__V1__P
         return FAIL(err, ERROR_INVALID, "there are over %d pronunciations", MAX_PRONUNCIATIONS);
     if (!order_init(out, rpc->daemon, &mode_take, &rpc->grant, profile->speaker, err) ||
         !rpc_read_print(&out->print, profile->mode, err) ||
+        !order_set_language(out, profile->language, err) ||
         !consent_set(out, profile->consent, err))
         return false;
     out->replace = profile->replace;
@@ -140,9 +142,12 @@ bool rpc_reply_speaker(struct rpc *rpc, struct store_tx *tx, struct speaker_id i
     struct store_speaker speaker;
     struct store_questions questions;
     struct store_consent consent;
+    struct store_idiolect idiolect;
     struct store_lockout lockout;
     if (!store_get_speaker(tx, id, &speaker, err) || !store_get_lockout(tx, id, &lockout, err) ||
-        !store_get_consent(tx, id, &consent, err) || !store_get_questions(tx, id, &questions, err))
+        !store_get_consent(tx, id, &consent, err) ||
+        !store_get_idiolect(tx, id, &idiolect, NULL, err) ||
+        !store_get_questions(tx, id, &questions, err))
         return false;
     Viv__V1__Speaker reply;
     char *prompts[STORE_MAX_QUESTIONS];
@@ -157,6 +162,8 @@ bool rpc_reply_speaker(struct rpc *rpc, struct store_tx *tx, struct speaker_id i
     lockout = lockout_now(lockout, rpc->daemon->config);
     reply.failures = lockout.failures;
     reply.locked_until = seconds_up(lockout.until_ms);
+    reply.bigrams = idiolect.bigrams;
+    reply.language = idiolect.language;
     reply.questions = prompts;
     reply.n_questions = questions.count;
     const bool ok = rpc_reply(rpc, &reply.base, err);
@@ -204,6 +211,7 @@ static void write_outcome(Viv__V1__Outcome *out, const struct result *result, bo
     out->speech_ms = outcome->speech_ms;
     out->audio_ms = outcome->audio_ms;
     out->change_ms = outcome->change_ms;
+    out->bigrams = outcome->bigrams;
     out->adapted = result->adapted;
     out->locked_until = seconds_up(result->locked_until_ms);
     out->take = outcome->take;

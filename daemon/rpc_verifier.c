@@ -44,9 +44,11 @@ static bool begin(struct rpc *rpc, const struct order *order, const Viv__V1__Aud
     return true;
 }
 
-static void feed(struct rpc *rpc, const ProtobufCBinaryData *audio, size_t count)
+static void feed(struct rpc *rpc, const char *transcript, const ProtobufCBinaryData *audio,
+                 size_t count)
 {
     const struct carrier *carrier = rpc->state;
+    session_transcript(carrier->session, transcript);
     for (size_t i = 0; i < count; i++)
         session_audio(carrier->session, audio[i].data, audio[i].len);
     if (!carrier->streaming)
@@ -63,7 +65,7 @@ static bool verify(struct rpc *rpc, struct error *err)
     if (!carrier->session &&
         (!rpc_read_claim(&order, rpc, request, err) || !begin(rpc, &order, request->format, err)))
         return false;
-    feed(rpc, request->audio, request->n_audio);
+    feed(rpc, request->transcript, request->audio, request->n_audio);
     return true;
 }
 
@@ -79,7 +81,7 @@ static bool take(struct rpc *rpc, struct error *err)
         if (!begin(rpc, &order, request->format, err))
             return false;
     }
-    feed(rpc, request->audio, request->n_audio);
+    feed(rpc, request->transcript, request->audio, request->n_audio);
     return true;
 }
 
@@ -93,7 +95,7 @@ static bool identify(struct rpc *rpc, struct error *err)
         (!order_identify(&order, rpc->daemon, &rpc->grant, request->group, patient, err) ||
          !begin(rpc, &order, request->format, err)))
         return false;
-    feed(rpc, request->audio, request->n_audio);
+    feed(rpc, "", request->audio, request->n_audio);
     return true;
 }
 

@@ -1,4 +1,5 @@
 #include "daemon/server.h"
+#include "daemon/backgrounds.h"
 
 #include "base/clock.h"
 #include "daemon/bearers.h"
@@ -40,6 +41,7 @@ static void each_second(evutil_socket_t fd, short what, void *context)
     struct server *server = context;
     tickets_expire(server->daemon->tickets);
     steps_expire(server->daemon->steps);
+    backgrounds_expire(server->daemon->backgrounds);
     bearers_review(server->daemon);
     certificates_watch(&server->certificates, server->daemon->config);
     timer_set(server->secondly, SECOND_MS);

@@ -10,6 +10,7 @@
 #include "store/tokens.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct session {
     /* The loop's. Each packet touches the first few, which share a cache line. */
@@ -133,7 +134,7 @@ static bool hear_batch(struct job *job, struct error *err)
         return true;
     }
     if ((!attempt->call && !mode->start(attempt, session->format, err)) ||
-        !backlog_play(&session->batch, attempt->call, err) ||
+        !dictation_collect(attempt, err) || !backlog_play(&session->batch, attempt, err) ||
         (session->last_batch && !session->has_excuse && !call_finish(attempt->call, err)))
         return false;
     session->next_appetite = call_appetite(attempt->call);
@@ -167,6 +168,7 @@ static bool work(struct job *job, struct error *err)
 static void session_free(struct session *session)
 {
     call_free(session->attempt.call);
+    dictation_free(&session->attempt.dictation);
     if (session->attempt.order.mode->release)
         session->attempt.order.mode->release(session->mode_state);
     backlog_release(&session->backlog);
@@ -304,6 +306,13 @@ void session_loss(struct session *session, size_t count, const uint8_t *next, si
 void session_silence(struct session *session, size_t count)
 {
     add_piece(session, (struct piece){PIECE_SILENCE, .samples = (uint32_t)count}, NULL);
+}
+
+void session_transcript(struct session *session, const char *text)
+{
+    if (*text)
+        add_piece(session, (struct piece){PIECE_TEXT, .size = (uint32_t)strlen(text)},
+                  (const uint8_t *)text);
 }
 
 bool session_is_full(const struct session *session)

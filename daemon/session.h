@@ -37,6 +37,9 @@ void session_audio(struct session *session, const uint8_t *payload, size_t size)
 void session_loss(struct session *session, size_t count, const uint8_t *next, size_t next_size);
 void session_silence(struct session *session, size_t count);
 
+/* More of what the caller says in free speech, which counts from the audio that follows it. */
+void session_transcript(struct session *session, const char *text);
+
 /* Whether the workers are so far behind that the sender should wait for `drained`. */
 bool session_is_full(const struct session *session);
 

@@ -13,7 +13,8 @@ enum {
     BUCKET_DIGITS = 3, /* of the id's 32 hexadecimal ones */
     BUCKETS = 1 << 4 * BUCKET_DIGITS,
     RESULT_LIFE_MS = 60000,
-    MAX_RESULTS = 100000, /* about a kilobyte each */
+    MAX_RESULTS = 100000,         /* about a kilobyte each */
+    MAX_WAITING_TEXT = 256 << 20, /* bytes of transcripts that no call has taken yet */
 };
 
 enum stage { ISSUED, IN_CALL, CLOSED, STAGES };
@@ -27,6 +28,9 @@ struct ticket {
     char id[UUID_TEXT_SIZE], tenant[STORE_NAME_SIZE], speaker[STORE_NAME_SIZE];
     unsigned roles;
     struct order *order; /* while issued */
+    bool free_speech;
+    struct transcript waiting;
+    size_t transcribed; /* bytes, waiting or taken */
     struct watcher *watcher;
     struct keys keys; /* not yet told */
     bool has_news;    /* likewise */
@@ -51,7 +55,7 @@ struct tickets {
     unsigned limit, life_ms;
     bool stopped;
     TAILQ_HEAD(, ticket) queues[STAGES]; /* oldest first */
-    size_t counts[STAGES];
+    size_t counts[STAGES], waiting_text;
     LIST_HEAD(, ticket) buckets[BUCKETS];
 };
 
@@ -95,8 +99,23 @@ static void leave_stage(struct ticket *ticket)
     ticket->order = NULL;
 }
 
+static struct transcript take_waiting(struct ticket *ticket)
+{
+    const struct transcript waiting = ticket->waiting;
+    ticket->tickets->waiting_text -= waiting.text.size;
+    ticket->waiting = (struct transcript){0};
+    return waiting;
+}
+
+static void drop_waiting(struct ticket *ticket)
+{
+    struct transcript waiting = take_waiting(ticket);
+    transcript_free(&waiting);
+}
+
 static void discard(struct ticket *ticket)
 {
+    drop_waiting(ticket);
     leave_stage(ticket);
     LIST_REMOVE(ticket, bucket);
     explicit_bzero(ticket, sizeof *ticket);
@@ -118,6 +137,7 @@ static void settle(struct ticket *ticket, const struct result *result, const str
         ticket->result = *result;
     else
         ticket->error = *err;
+    drop_waiting(ticket);
     leave_stage(ticket);
     enter_stage(ticket, CLOSED);
     notify(ticket);
@@ -248,6 +268,9 @@ bool tickets_issue(struct tickets *tickets, const struct order *order, char id[U
         *copy = *order;
         ticket->tickets = tickets;
         ticket->order = copy;
+        ticket->free_speech = order->print == PRINT_FREE;
+        if (ticket->free_speech)
+            memcpy(copy->ticket, id, sizeof copy->ticket);
         ticket->roles = order->mode->roles;
         memcpy(ticket->id, id, sizeof ticket->id);
         memcpy(ticket->tenant, order->grant.tenant, sizeof ticket->tenant);
@@ -295,6 +318,45 @@ void ticket_news(struct ticket *ticket, const struct result *news)
     ticket->has_news = true;
     notify(ticket);
     pthread_mutex_unlock(&ticket->tickets->lock);
+}
+
+static bool add_waiting(struct ticket *ticket, const struct store_grant *grant, const char *text,
+                        size_t size, struct error *err)
+{
+    if (!ticket || strcmp(ticket->tenant, grant->tenant) != 0 || ticket->stage == CLOSED)
+        return FAIL(err, ERROR_NOT_FOUND, "the ticket is unknown, or its call is over");
+    if (!daemon_authorise(grant, ticket->roles, err) ||
+        !dictation_allowed(ticket->free_speech, err) ||
+        !transcript_check("", 0, ticket->transcribed + size, err))
+        return false;
+    if (ticket->tickets->waiting_text + size > MAX_WAITING_TEXT)
+        return FAIL(err, ERROR_EXHAUSTED, "too many transcripts are waiting for audio");
+    if (!buffer_append(&ticket->waiting.text, text, size))
+        return FAIL_MEMORY(err);
+    ticket->tickets->waiting_text += size;
+    ticket->transcribed += size;
+    return true;
+}
+
+bool tickets_add_transcript(struct tickets *tickets, const char *id,
+                            const struct store_grant *grant, const char *text, struct error *err)
+{
+    const size_t size = strlen(text);
+    if (!transcript_check(text, size, 0, err))
+        return false;
+    pthread_mutex_lock(&tickets->lock);
+    const bool ok = add_waiting(find(tickets, id), grant, text, size, err);
+    pthread_mutex_unlock(&tickets->lock);
+    return ok;
+}
+
+struct transcript tickets_take_transcript(struct tickets *tickets, const char *id)
+{
+    pthread_mutex_lock(&tickets->lock);
+    struct ticket *ticket = find(tickets, id);
+    const struct transcript waiting = ticket ? take_waiting(ticket) : (struct transcript){0};
+    pthread_mutex_unlock(&tickets->lock);
+    return waiting;
 }
 
 void ticket_close(struct ticket *ticket, const struct result *result, const struct error *err)

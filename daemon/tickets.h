@@ -40,6 +40,11 @@ void ticket_dtmf(struct ticket *ticket, char key);
 /* It replaces any news that no watcher has been told yet. */
 void ticket_news(struct ticket *ticket, const struct result *news);
 
+/* Keeps more of a transcript for the call of an open ticket, whose worker takes it all away. */
+bool tickets_add_transcript(struct tickets *tickets, const char *id,
+                            const struct store_grant *grant, const char *text, struct error *err);
+struct transcript tickets_take_transcript(struct tickets *tickets, const char *id);
+
 /* Exactly one of `result` and `err` is NULL. */
 void ticket_close(struct ticket *ticket, const struct result *result, const struct error *err);
 

@@ -93,6 +93,7 @@ bool bigrams_pack(struct bytes *out, const struct bigrams *bigrams, struct error
         end = mempcpy(end, bigrams->spellings.data + item->at, item->size);
         end += sprintf(end, "\t%u\n", item->count);
     }
+    *end = '\0';
     *out = (struct bytes){(uint8_t *)text, (size_t)(end - text)};
     return true;
 }

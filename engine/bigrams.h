@@ -23,8 +23,9 @@ struct bigrams {
 /* Release `out` with bigrams_free(), also after a failure. */
 bool bigrams_count(struct bigrams *out, const char *text, size_t size, struct error *err);
 
-/* The packed form is text, with a line such as "you know\t12\n" for each bigram, in an order that
- * tells nothing of the transcript's. Packed counts that are joined end to end unpack to their sum.
+/* The packed form is text, which a NUL follows, with a line such as "you know\t12\n" for each
+ * bigram, in an order that tells nothing of the transcript's. Packed counts that are joined end to
+ * end unpack to their sum.
  */
 bool bigrams_pack(struct bytes *out, const struct bigrams *bigrams, struct error *err);
 bool bigrams_unpack(struct bigrams *out, struct bytes packed, struct error *err);

@@ -29,6 +29,7 @@ const struct holding store_holdings[] = {
     {"members", HELD_BY_ROW,
      "SELECT name AS \"group\", model_id, 'sketch' AS kind, sealed FROM members"
      " JOIN speaker_groups ON id = grp WHERE speaker = ?1 AND sealed IS NOT NULL ORDER BY name"},
+    {"idiolects", HELD_BY_ROW, "SELECT language, bigrams FROM idiolects WHERE speaker = ?1"},
     {"opt_outs", HELD_BY_NAME, "SELECT since_ms FROM opt_outs WHERE tenant = ?1 AND name = ?2"},
     {"audit", HELD_BY_NAME,
      "SELECT time_ms, action, actor, detail, call_id, transport, verdict, reason, model_id, score,"
@@ -66,6 +67,7 @@ static bool show_takes(const struct walk *walk, const struct store_record *row, 
         struct store_record record = *row;
         add_field(&record, "phones", takes.phones);
         add_field(&record, "digits", takes.digits[i]);
+        add_field(&record, "bigrams", takes.bigrams[i]);
         record.data =
             (struct bytes){(uint8_t *)takes.takes[i].data, takes.takes[i].count * sizeof(int16_t)};
         record.is_audio = true;

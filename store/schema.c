@@ -62,6 +62,17 @@ static const char *const migrations[] = {
     " sealed BLOB NOT NULL,"
     " PRIMARY KEY (speaker, print, serial));"
 
+    /* The counts themselves are among the secrets. */
+    "CREATE TABLE idiolects ("
+    " speaker INTEGER PRIMARY KEY REFERENCES speakers ON DELETE CASCADE,"
+    " tenant TEXT NOT NULL,"
+    " language TEXT NOT NULL,"
+    " bigrams INTEGER NOT NULL,"
+    " merit INTEGER NOT NULL,"
+    " revision INTEGER NOT NULL);"
+    "CREATE INDEX idiolects_by_merit ON idiolects (tenant, language, merit DESC, speaker, "
+    "revision);"
+
     "CREATE TABLE secrets ("
     " speaker INTEGER NOT NULL REFERENCES speakers ON DELETE CASCADE,"
     " kind TEXT NOT NULL,"

@@ -21,6 +21,7 @@ enum {
     STORE_TEXT_SIZE = 513,
     STORE_TOKEN_SIZE = 69,
     STORE_ACTOR_SIZE = 48,
+    STORE_LANGUAGE_SIZE = 9,
     STORE_MAX_TAKES = 5,
     STORE_MAX_QUESTIONS = 8,
     STORE_MAX_FINGERPRINTS = 20,
@@ -140,6 +141,9 @@ struct store_takes {
     const char *text, *phones; /* may be empty */
     struct samples takes[STORE_MAX_TAKES];
     const char *digits[STORE_MAX_TAKES]; /* what each says, if they are of digits; else NULL */
+    /* For a draft of free speech: each take's packed word counts, and their language. Any may be
+     * NULL. */
+    const char *bigrams[STORE_MAX_TAKES], *language;
     size_t count;
     int64_t revision; /* of the draft or voiceprint that was read; 0 if there was none */
     struct bytes memory;

@@ -14,13 +14,21 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
-static bool pack(struct bytes *out, const struct store_takes *takes, struct error *err)
+/* An enrolled speaker's words are kept apart, as their sum: see idiolects.h. */
+static const char *bigrams_of(const struct store_takes *takes, size_t index, bool draft)
+{
+    return or_empty(draft ? takes->bigrams[index] : NULL);
+}
+
+static bool pack(struct bytes *out, const struct store_takes *takes, bool draft, struct error *err)
 {
     struct header header = {.count = (uint32_t)takes->count};
-    size_t size = sizeof header + strlen(takes->text) + strlen(takes->phones) + 2;
+    size_t size = sizeof header + strlen(takes->text) + strlen(takes->phones) +
+                  strlen(or_empty(takes->language)) + 3;
     for (size_t i = 0; i < takes->count; i++) {
         header.lengths[i] = (uint32_t)takes->takes[i].count;
-        size += header.lengths[i] * sizeof(int16_t) + strlen(or_empty(takes->digits[i])) + 1;
+        size += header.lengths[i] * sizeof(int16_t) + strlen(or_empty(takes->digits[i])) +
+                strlen(bigrams_of(takes, i, draft)) + 2;
     }
     *out = (struct bytes){malloc(size), size};
     if (!out->data)
@@ -31,7 +39,8 @@ static bool pack(struct bytes *out, const struct store_takes *takes, struct erro
             end = mempcpy(end, takes->takes[i].data, header.lengths[i] * sizeof(int16_t));
     end = stpcpy(stpcpy(end, takes->text) + 1, takes->phones);
     for (size_t i = 0; i < takes->count; i++)
-        end = stpcpy(end + 1, or_empty(takes->digits[i]));
+        end = stpcpy(stpcpy(end + 1, or_empty(takes->digits[i])) + 1, bigrams_of(takes, i, draft));
+    stpcpy(end + 1, or_empty(takes->language));
     return true;
 }
 
@@ -44,7 +53,7 @@ bool takes_put(const struct vault *vault, bool draft, const struct store_takes *
     if (takes->count > STORE_MAX_TAKES)
         return FAIL(err, ERROR_INVALID, "more than %d takes", STORE_MAX_TAKES);
     struct bytes packed = {0};
-    const bool ok = pack(&packed, takes, err) &&
+    const bool ok = pack(&packed, takes, draft, err) &&
                     vault_put(vault, draft ? SECRET_DRAFT_TAKES : SECRET_TAKES, packed, err) &&
                     vault_put(vault, draft ? SECRET_DRAFT_TEXT : SECRET_TEXT, text, err);
     seal_discard(&packed);
@@ -67,7 +76,10 @@ void takes_unpack(struct store_takes *out)
     for (size_t i = 0; i < out->count; i++) {
         text += strlen(text) + 1;
         out->digits[i] = *text ? text : NULL;
+        text += strlen(text) + 1;
+        out->bigrams[i] = *text ? text : NULL;
     }
+    out->language = text + strlen(text) + 1;
 }
 
 bool takes_get(const struct vault *vault, bool draft, struct store_takes *out, struct error *err)

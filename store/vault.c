@@ -24,6 +24,7 @@ struct label vault_label(const struct vault *vault, enum secret kind)
         [SECRET_DRAFT_TAKES] = {"draft takes", "digit draft takes", "free draft takes"},
         [SECRET_FINGERPRINT] = {"fingerprint", "digit fingerprint", "free fingerprint"},
         [SECRET_QUESTIONS] = {"questions", "questions", "questions"},
+        [SECRET_BIGRAMS] = {"bigram text", "bigram text", "bigram text"},
     };
     return (struct label){vault->id.tenant, vault->id.name, names[kind][vault->id.print]};
 }

@@ -7,7 +7,7 @@
 
 #include "store/tx.h"
 
-/* The kinds of secret. Each voiceprint has its own of all but the questions. */
+/* The kinds of secret. Each voiceprint has its own of all but the last two. */
 enum secret {
     SECRET_TEXT,
     SECRET_TAKES,
@@ -17,6 +17,7 @@ enum secret {
     SECRET_DRAFT_TAKES,
     SECRET_FINGERPRINT,
     SECRET_QUESTIONS,
+    SECRET_BIGRAMS,
 };
 
 struct vault {
