@@ -86,8 +86,10 @@ static bool commit_result(struct job *job, struct store_tx *tx, struct error *er
     const struct mode *mode = attempt->order.mode;
     if (!store_check_grant(tx, &attempt->order.grant, err) ||
         (!lockout_refused(attempt) && mode->settle && !mode->settle(attempt, tx, err)) ||
-        !lockout_settle(attempt, tx, err) || !audit_result(session, tx, err) ||
-        (!lockout_refused(attempt) && mode->commit && !mode->commit(attempt, tx, err)))
+        !watch_settle(attempt, audit_row(session), tx, err) || !lockout_settle(attempt, tx, err) ||
+        !audit_result(session, tx, err) ||
+        (!lockout_refused(attempt) && !attempt->result.sightings.held && mode->commit &&
+         !mode->commit(attempt, tx, err)))
         return false;
     if (attempt->result.locked_until_ms)
         attempt->result.next = (struct step){0};
