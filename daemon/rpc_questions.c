@@ -39,11 +39,12 @@ static bool read_questions(struct rpc *rpc, struct error *err)
     if (count > STORE_MAX_QUESTIONS || (count > 0 && count < least))
         return FAIL(err, ERROR_INVALID, "a speaker may have %zu to %d questions, not %zu", least,
                     STORE_MAX_QUESTIONS, count);
-    const Viv__V1__Profile profile = {.speaker = request->speaker,
-                                      .text = request->text,
-                                      .consent = request->consent,
-                                      .n_pronunciations = request->n_pronunciations,
-                                      .pronunciations = request->pronunciations};
+    Viv__V1__Profile profile = VIV__V1__PROFILE__INIT;
+    profile.speaker = request->speaker;
+    profile.text = request->text;
+    profile.consent = request->consent;
+    profile.n_pronunciations = request->n_pronunciations;
+    profile.pronunciations = request->pronunciations;
     if (!rpc_read_profile(&work->order, rpc, &profile, err))
         return false;
     work->questions = (struct store_questions){.enrols = request->enrol_automatically,
