@@ -196,6 +196,8 @@ bool command_import(struct cli *cli, struct error *err)
          .text = &mode},
         line_side_flag(&defaults[IMPORT_SIDE]),
         {"text", "WORDS", "the pass-phrase, if it is in English", .text = &defaults[IMPORT_TEXT]},
+        {"language", "CODE", "of the transcripts, such as es (default: en)",
+         .text = &defaults[IMPORT_LANGUAGE]},
         consent_flag(&defaults[IMPORT_CONSENT]),
         {"group", "GROUP", "add the speakers to this group", .text = &defaults[IMPORT_GROUP]},
         {"report", "FILE", "write what was refused, and why, as CSV", .text = &report_path},
@@ -207,8 +209,9 @@ bool command_import(struct cli *cli, struct error *err)
     const struct usage usage = {
         "import LIST [OPTION]...",
         "Enrols speakers from existing recordings. LIST is a CSV or TSV file with a row for\n"
-        "each recording, and the columns speaker and audio. The columns side, text, consent\n"
-        "and group override the options of those names. Paths start from LIST's folder.\n"
+        "each recording, and the columns speaker and audio. The column transcript may name a\n"
+        "text file of the speaker's words. The columns side, text, language, consent and group\n"
+        "override the options of those names. Paths start from LIST's folder.\n"
         "Whoever is enrolled already is skipped, so after an interruption run it again.",
         "Exits with 0 if all are enrolled, 1 if some were refused, 64 or more for errors.\n\n"
         "Example: viv --state /var/lib/vivd import calls.csv --side left --report refused.csv",

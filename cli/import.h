@@ -17,6 +17,7 @@ enum import_column {
     IMPORT_CONSENT,
     IMPORT_GROUP,
     IMPORT_TRANSCRIPT,
+    IMPORT_LANGUAGE,
     IMPORT_COLUMNS,
 };
 

@@ -5,8 +5,9 @@
 #include <stdlib.h>
 
 static const struct table_column columns[IMPORT_COLUMNS] = {
-    {"speaker", false}, {"voiceprint", false}, {"audio", true},  {"text", false},
-    {"side", false},    {"consent", false},    {"group", false}, {"transcript", false},
+    {"speaker", false}, {"voiceprint", false}, {"audio", true},
+    {"text", false},    {"side", false},       {"consent", false},
+    {"group", false},   {"transcript", false}, {"language", false},
 };
 
 bool import_read(struct import *import, const char *path, struct error *err)

@@ -2,13 +2,16 @@
 #include "cli/groups.h"
 #include "cli/import.h"
 #include "cli/messages.h"
+#include "cli/transcripts.h"
 
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { REQUEST_BYTES = 4000000 }; /* of audio, with room to spare in the daemon's largest message */
+enum {
+    REQUEST_BYTES = 4000000
+}; /* of audio and words, with room to spare in the daemon's largest message */
 
 struct candidate {
     const struct import *import;
@@ -41,6 +44,18 @@ static void leave_out(struct candidate *it, size_t take)
     memmove(&it->rows[take], &it->rows[take + 1], (--it->count - take) * sizeof *it->rows);
 }
 
+static bool read_transcript(struct recording *out, const struct import *import, size_t row,
+                            struct error *err)
+{
+    if (import->mode != MODE_FREE || !*import_cell(import, row, IMPORT_TRANSCRIPT))
+        return true;
+    char *path = NULL;
+    const bool ok = table_path(&path, import->list, row, IMPORT_TRANSCRIPT, err) &&
+                    transcript_read(&out->transcript, path, err);
+    free(path);
+    return ok;
+}
+
 /* Conversations are long, and go as µ-law, which loses nothing of a telephone call. */
 static bool read_take(struct recording *out, const struct candidate *it, size_t row,
                       struct error *err)
@@ -50,9 +65,14 @@ static bool read_take(struct recording *out, const struct candidate *it, size_t 
     char *path = NULL;
     bool ok = import_side(&line.side, import, row, err) &&
               table_path(&path, import->list, row, IMPORT_AUDIO, err) &&
-              line_send_file(&out->payloads, &line, path, err);
+              line_send_file(&out->payloads, &line, path, err) &&
+              read_transcript(out, import, row, err);
     free(path);
-    const size_t share = REQUEST_BYTES / it->count / 2 * 2;
+    const size_t room = REQUEST_BYTES / it->count,
+                 words = out->transcript ? strlen(out->transcript) : 0;
+    const size_t share = (room - words) / 2 * 2;
+    ok = ok && (words <= room / 2 ||
+                FAIL(err, ERROR_INVALID, "the transcript is over %zu bytes", room / 2));
     if (ok && out->payloads.items[0].size > share)
         out->payloads.items[0].size = share;
     ok = ok && recording_wrap(out, err);
@@ -69,6 +89,8 @@ static bool send_takes(struct candidate *it, struct takes *takes, bool replace, 
     profile.mode = message_mode(import->mode);
     profile.replace = replace;
     profile.consent = (char *)import_first_cell(import, it->speaker, IMPORT_CONSENT);
+    if (import->mode == MODE_FREE)
+        profile.language = (char *)import_first_cell(import, it->speaker, IMPORT_LANGUAGE);
     if (import->mode == MODE_PHRASE)
         profile.text = (char *)import_first_cell(import, it->speaker, IMPORT_TEXT);
     const Viv__V1__EnrollRequest message = message_enroll(&profile, takes);
