@@ -403,9 +403,9 @@ static bool start_session(struct grpc *grpc)
     nghttp2_option_del(options);
     nghttp2_session_callbacks_del(callbacks);
 
+    /* Not NO_RFC7540_PRIORITIES: with it, nghttp2 1.52 frees a frame twice if memory runs out. */
     const nghttp2_settings_entry settings[] = {
         {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, GRPC_MAX_STREAMS},
-        {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1},
     };
     return ok && !nghttp2_submit_settings(grpc->session, 0, settings, COUNT(settings)) &&
            !nghttp2_session_set_local_window_size(grpc->session, 0, 0, CONNECTION_WINDOW);
