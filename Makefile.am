@@ -25,6 +25,7 @@ include codecs/local.am
 include engine/local.am
 include engine/tests.am
 include call/local.am
+include call/cascade.am
 include call/policy.am
 include call/talk.am
 include proto/local.am

@@ -13,7 +13,7 @@
 
 enum { MIN_TARGETS = 20, MIN_IMPOSTORS = 200, MAX_FILE_BYTES = 1 << 16 };
 
-static const char *const keys[] = {"scale", "offset", "tail_origin", "tail_slope"};
+static const char *const keys[] = {"scale", "offset", "tail_origin", "tail_slope", "weight"};
 
 double calibration_score(const struct calibration *calibration, double evidence)
 {
@@ -46,14 +46,15 @@ static bool parse_line(double values[], char *line, struct error *err)
 
 static bool parse(struct calibration *out, char *text, struct error *err)
 {
-    double values[COUNT(keys)] = {NAN, NAN, NAN, NAN};
+    double values[COUNT(keys)] = {NAN, NAN, NAN, NAN, NAN};
     for (unsigned line = 1; text; line++)
         if (!parse_line(values, strsep(&text, "\n"), err))
             return FAIL_WITHIN(err, "line %u", line);
-    for (size_t i = 0; i < COUNT(keys); i++)
+    for (size_t i = 0; i < COUNT(keys) - 1; i++) /* the weight is optional */
         if (isnan(values[i]))
             return FAIL(err, ERROR_INVALID, "%s is missing", keys[i]);
-    const struct calibration read = {values[0], values[1], values[2], values[3]};
+    const struct calibration read = {values[0], values[1], values[2], values[3],
+                                     isnan(values[4]) ? 0 : values[4]};
     if (read.scale <= 0 || read.tail_slope <= 0)
         return FAIL(err, ERROR_INVALID, "scale and tail_slope must be above zero");
     *out = read;
@@ -81,6 +82,9 @@ static bool write_file(const struct calibration *calibration, const char *path)
             "tail_origin = %.9g\ntail_slope = %.9g\n",
             calibration->scale, calibration->offset, calibration->tail_origin,
             calibration->tail_slope);
+    if (calibration->weight != 0)
+        fprintf(file, "# evidence = first score + weight * likeness\nweight = %.9g\n",
+                calibration->weight);
     const bool written = !fflush(file) && !fsync(fileno(file));
     return !fclose(file) && written;
 }
@@ -129,6 +133,13 @@ static struct loss measure_loss(const struct labelled classes[2], double scale, 
         }
     }
     return loss;
+}
+
+double calibration_loss(const struct calibration *calibration, const float *targets,
+                        size_t target_count, const float *impostors, size_t impostor_count)
+{
+    const struct labelled classes[2] = {{targets, target_count, 1}, {impostors, impostor_count, 0}};
+    return measure_loss(classes, calibration->scale, calibration->offset).value / 2;
 }
 
 /* Newton's method, with a step that halves until the loss falls. */

@@ -11,6 +11,8 @@ struct calibration {
     double scale, offset; /* score = scale * evidence + offset, in natural-log units */
     /* The impostors' upper tail: a share p of them scores above origin + slope * probit(1 - p). */
     double tail_origin, tail_slope;
+    /* For a second opinion alone: evidence = first score + weight * the network's likeness. */
+    double weight;
 };
 
 bool calibration_load(struct calibration *out, const char *path, struct error *err);
@@ -19,6 +21,10 @@ bool calibration_save(const struct calibration *calibration, const char *path, s
 /* Fits to the evidence of labelled calls. */
 bool calibration_fit(struct calibration *out, const float *targets, size_t target_count,
                      const float *impostors, size_t impostor_count, struct error *err);
+
+/* The mean cross-entropy of labelled calls under a calibration, in nats. */
+double calibration_loss(const struct calibration *calibration, const float *targets,
+                        size_t target_count, const float *impostors, size_t impostor_count);
 
 double calibration_score(const struct calibration *calibration, double evidence);
 

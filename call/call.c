@@ -3,6 +3,7 @@
  *      ▲                │ long pause, hang-up, time limit, or an early verdict
  *      └────────────────┘ a click, a cough or a tone
  */
+#include "call/cascade.h"
 #include "call/mode.h"
 #include "call/talk.h"
 #include "engine/model_set.h"
@@ -232,11 +233,13 @@ bool call_start(struct call **out, const struct call_mode *mode, void *state,
         call->policy.max_call_ms = LONGEST_MS;
     call->false_start = REASON_NO_INPUT;
     hearing_init(&call->hearing, models->phones->kind);
-    if (mode->records) {
+    const bool records =
+        mode->records || (mode->appeal && !mode->recording && policy_has_appeals(policy));
+    if (records) {
         const size_t most = (size_t)call->policy.max_call_ms * SAMPLES_PER_MS + 2UL * BLOCK_SAMPLES;
         call->recording.data = malloc(most * sizeof *call->recording.data);
     }
-    if ((mode->records && !call->recording.data && !FAIL_MEMORY(err)) ||
+    if ((records && !call->recording.data && !FAIL_MEMORY(err)) ||
         !decoder_new(&call->decoder, format, (struct sample_sink){hear, call}, err)) {
         call_free(call);
         return false;
@@ -310,6 +313,27 @@ size_t call_appetite(const struct call *call)
 const struct outcome *call_outcome(const struct call *call)
 {
     return call->ended ? &call->outcome : NULL;
+}
+
+bool call_appeal(struct appeal *out, struct call *call, struct error *err)
+{
+    *out = (struct appeal){.policy = &call->policy};
+    if (!call->ended || !call->mode->appeal || !cascade_doubts(&call->policy, &call->outcome))
+        return true;
+    const size_t from = call->hearing.forgotten * HOP;
+    out->audio = call->mode->recording
+                     ? call->mode->recording(call->state)
+                     : (struct samples){call->recording.data + from, call->heard - from};
+    if (!call->mode->appeal(out, call->state, hearing_utterance(&call->hearing), err))
+        return false;
+    if (!cascade_can_hear(out))
+        out->network = NULL;
+    return true;
+}
+
+void call_revise(struct call *call, struct outcome outcome)
+{
+    call->outcome = outcome;
 }
 
 bool call_news(struct outcome *out, struct call *call)

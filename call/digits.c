@@ -1,5 +1,6 @@
 #include "call/digits.h"
 
+#include "call/cascade.h"
 #include "call/verify.h"
 #include "engine/prompt.h"
 
@@ -107,6 +108,16 @@ static bool judge(struct outcome *out, void *state, struct utterance utterance, 
     return true;
 }
 
+static bool appeal(struct appeal *out, void *state, struct utterance utterance, struct error *err)
+{
+    (void)utterance, (void)err;
+    const struct reply *reply = state;
+    verification_appeal(out, &reply->v);
+    out->second = &out->policy->appeals.digits;
+    out->barred = !(reply->evidence.words > 0);
+    return true;
+}
+
 static void release(void *state)
 {
     struct reply *reply = state;
@@ -122,7 +133,8 @@ bool call_digits(struct call **out, const struct models *models, const struct po
     static const struct call_mode mode = {.follow = verification_follow,
                                           .judge = judge,
                                           .restart = verification_restart,
-                                          .release = release};
+                                          .release = release,
+                                          .appeal = appeal};
     *out = NULL;
     if (!(policy->digit_calibration.scale > 0))
         return FAIL(err, ERROR_PRECONDITION, "the model set has no calibration-digits");

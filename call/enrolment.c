@@ -4,6 +4,7 @@
 #include "engine/fingerprint.h"
 #include "engine/phrase.h"
 #include "engine/phrase_enrol.h"
+#include "engine/pretrained.h"
 #include "engine/prompt.h"
 #include "engine/talk_print.h"
 
@@ -182,8 +183,8 @@ bool enrolment_check(struct outcome *out, const struct models *models,
     return ok;
 }
 
-bool enrolment_build(struct bytes *voiceprint, const struct models *models,
-                     const struct enrolment *enrolment, struct error *err)
+static bool build_print(struct bytes *voiceprint, const struct models *models,
+                        const struct enrolment *enrolment, struct error *err)
 {
     if (enrolment->talk)
         return talk_print_build(voiceprint, models, enrolment->takes, enrolment->take_count, err);
@@ -199,4 +200,20 @@ bool enrolment_build(struct bytes *voiceprint, const struct models *models,
     voiceprint_free(&print);
     release(&heard);
     return ok;
+}
+
+bool enrolment_build(struct bytes *voiceprint, const struct models *models,
+                     const struct enrolment *enrolment, struct error *err)
+{
+    struct bytes built;
+    if (!build_print(&built, models, enrolment, err))
+        return false;
+    if (models->pretrained && !enrolment->hurried &&
+        !pretrained_enrol(&built, models->pretrained, enrolment->takes, enrolment->take_count,
+                          err)) {
+        free(built.data);
+        return false;
+    }
+    *voiceprint = built;
+    return true;
 }

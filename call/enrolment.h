@@ -15,7 +15,8 @@ struct enrolment {
     /* For a digit voiceprint, what each take says, from digits_parse(); `phones` is then unused.
      * Building it needs all ten digits among them. All NULL for a pass-phrase. */
     const char *digits[ENROLMENT_MAX_TAKES];
-    bool talk; /* the takes are free speech, and the rest is unused */
+    bool talk;    /* the takes are free speech, and the rest is unused */
+    bool hurried; /* leave out the pretrained network, and with it any appeal */
 };
 
 /* Compares one or more takes with each other, as after each new one. The verdict is accept, or

@@ -6,6 +6,8 @@
 #include "call/call.h"
 #include "engine/fingerprint.h"
 
+struct appeal;
+
 struct progress_report {
     bool complete;    /* all the expected words seem to have been said */
     size_t since;     /* frames since they ended, if noise hasn't hidden that */
@@ -29,6 +31,9 @@ struct call_mode {
     bool records; /* keep the audio for call_recording() */
     /* What to remember an accepted utterance by. May be NULL. */
     const struct probe *(*probe)(const void *state);
+    /* Makes the case for a second opinion. `out` comes with the policy, and with the audio of the
+     * utterance or of `recording`. May be NULL. */
+    bool (*appeal)(struct appeal *out, void *state, struct utterance utterance, struct error *err);
 
     /* A mode that hears a whole conversation sets this in place of `follow` and `judge`. It sees
      * each block, keeps the hearing short, and must decide when `last`. */
@@ -44,6 +49,9 @@ struct call_mode {
 bool call_start(struct call **out, const struct call_mode *mode, void *state,
                 const struct models *models, const struct policy *policy,
                 struct audio_format format, struct error *err);
+
+/* Replaces the outcome of a call that has one. */
+void call_revise(struct call *call, struct outcome outcome);
 
 /* For tools that show how a call was judged. Both belong to the call. */
 void *call_state(struct call *call);

@@ -46,6 +46,7 @@ const char *reason_name(enum reason reason)
         [REASON_LOCKED] = "locked",
         [REASON_IDENTIFIED] = "identified",
         [REASON_NOBODY] = "nobody",
+        [REASON_BUSY] = "busy",
     };
     return (unsigned)reason < COUNT(names) ? names[reason] : "unknown";
 }

@@ -29,6 +29,7 @@ enum reason {
     REASON_LOCKED,          /* reject: the speaker has no tries left, and nothing was judged */
     REASON_IDENTIFIED,      /* inconclusive: an identification found a member */
     REASON_NOBODY,          /* inconclusive: it found none */
+    REASON_BUSY, /* inconclusive: the call was doubtful, and the second opinion had no room */
 };
 
 struct outcome {
@@ -36,6 +37,7 @@ struct outcome {
     enum reason reason;
     bool scored;        /* whether `score` and `evidence` hold anything */
     bool early;         /* decided before the utterance ended */
+    bool consulted;     /* the pretrained network had a say */
     float score;        /* calibrated log-likelihood ratio */
     float evidence;     /* the same before calibration */
     unsigned speech_ms; /* speech heard */

@@ -1,4 +1,5 @@
 /* Verification of a pass-phrase, which refuses a replay and may adapt the voiceprint. */
+#include "call/cascade.h"
 #include "call/quality.h"
 #include "call/verify.h"
 
@@ -46,6 +47,18 @@ static bool judge(struct outcome *out, void *state, struct utterance utterance, 
            phrase_adapt(&p->adaptation, &v->phrase, &v->enrolled, err);
 }
 
+static bool appeal(struct appeal *out, void *state, struct utterance utterance, struct error *err)
+{
+    struct pass_phrase *p = state;
+    verification_appeal(out, &p->v);
+    utterance.frames.count = p->v.judged;
+    if (out->network && !p->replayed && !find_replay(p, utterance, err))
+        return false;
+    out->second = &out->policy->appeals.phrase;
+    out->barred = p->replayed || p->v.evidence.what < p->v.phrase.threshold;
+    return true;
+}
+
 static struct bytes adaptation(const void *state)
 {
     const struct pass_phrase *p = state;
@@ -77,7 +90,8 @@ bool call_verify(struct call **out, const struct models *models, const struct po
                                           .restart = verification_restart,
                                           .adaptation = adaptation,
                                           .release = release,
-                                          .probe = probe};
+                                          .probe = probe,
+                                          .appeal = appeal};
     struct pass_phrase *p = calloc(1, sizeof *p);
     *out = NULL;
     if (!p)

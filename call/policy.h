@@ -7,9 +7,21 @@
 #include "engine/scorer.h"
 #include "engine/search.h"
 
+/* Which calls reach the pretrained network, and how each mode weighs it: see call/cascade.h. */
+struct appeals {
+    enum {
+        APPEALS_NONE,
+        APPEALS_OF_DOUBT,
+        APPEALS_ALONE, /* all, to measure it: the score is its likeness, the evidence the first
+                          score */
+    } heard;
+    struct calibration phrase, digits, free; /* a mode without one has no appeal */
+};
+
 struct policy {
     enum search search;
     struct calibration calibration, digit_calibration, free_calibration;
+    struct appeals appeals;
     double false_accept_rate;
     bool early_verdicts; /* reject a hopeless call before the utterance ends */
     bool adapt;          /* offer an adaptation after a confident accept */
@@ -19,7 +31,6 @@ struct policy {
     enum scorer scorer;
     unsigned talk_silence_ms; /* so long without speech ends a verification or a take */
     bool follow;              /* after an accept, listen on for a change of speaker */
-    bool keeps_speech;        /* for call_recording() */
 };
 
 /* The named false-accept rates, from the laxest. The list ends with a NULL name. */
@@ -35,6 +46,18 @@ bool policy_default(struct policy *out, const struct models *models, struct erro
  * must be loaded. */
 bool policy_set_scorer(struct policy *policy, enum scorer scorer, const struct models *models,
                        struct error *err);
+
+/* A followed call has none, since its accept must come while it can still be followed. */
+static inline bool policy_has_appeals(const struct policy *policy)
+{
+    return policy->appeals.heard != APPEALS_NONE && !policy->follow;
+}
+
+/* An appeal is a second chance of a false accept, so then each tier has half of the rate. */
+static inline double policy_tier_rate(const struct policy *policy)
+{
+    return policy->false_accept_rate / (policy_has_appeals(policy) ? 2 : 1);
+}
 
 /* Reads a named level ("low", "medium", "high", "highest"), a share ("0.002") or "0.2%". */
 bool policy_parse_rate(double *rate, const char *text, struct error *err);

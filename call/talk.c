@@ -7,6 +7,7 @@
  */
 #include "call/talk.h"
 
+#include "call/cascade.h"
 #include "call/conversation.h"
 #include "call/mode.h"
 #include "call/talk_verdict.h"
@@ -89,6 +90,17 @@ static bool news(struct outcome *out, void *state)
     return true;
 }
 
+static bool appeal(struct appeal *out, void *state, struct utterance utterance, struct error *err)
+{
+    (void)utterance, (void)err;
+    const struct talking *t = state;
+    out->network = t->models->pretrained;
+    out->first = &t->policy.free_calibration;
+    out->second = &t->policy.appeals.free;
+    out->enrolled = t->enrolled.pretrained;
+    return true;
+}
+
 static void release(void *state)
 {
     conversation_free(state);
@@ -102,6 +114,7 @@ bool call_talk(struct call **out, const struct models *models, const struct poli
                                           .overhear = conversation_overhear,
                                           .recording = conversation_recording,
                                           .news = news,
+                                          .appeal = appeal,
                                           .release = release};
     *out = NULL;
     if (!talk_supported(models, err))
@@ -113,7 +126,7 @@ bool call_talk(struct call **out, const struct models *models, const struct poli
     if (!t)
         return FAIL_MEMORY(err);
     conversation_init(&t->conversation, models->phones, QUALITY_USABLE,
-                      policy->keeps_speech ? TALK_KEPT_MS : 0);
+                      policy_has_appeals(policy) ? TALK_KEPT_MS : 0);
     t->models = models;
     t->policy = *policy;
     t->transcript = claim->transcript;

@@ -11,7 +11,7 @@ enum {
     /* These three count recorded speech, with its short pauses. */
     TALK_LEAST_ENROLLED_MS = 15000, /* in all the takes of a voiceprint */
     TALK_TAKE_MS = 60000,           /* a take ends here */
-    TALK_KEPT_MS = 30000,           /* for call_recording(), if the policy keeps speech */
+    TALK_KEPT_MS = 30000,           /* for call_recording(), and for an appeal */
 };
 
 /* Starts a verification. call_news() has its scores, and with `policy->follow` its accept. */

@@ -32,7 +32,7 @@ static double rate_with_words(double rate)
 struct outcome talk_verdict(const struct policy *policy, struct look look)
 {
     const double voice = calibration_score(&policy->free_calibration, look.evidence);
-    const double score = transcript_fuse(look.transcript, voice), rate = policy->false_accept_rate;
+    const double score = transcript_fuse(look.transcript, voice), rate = policy_tier_rate(policy);
     struct outcome outcome = {.scored = true,
                               .score = (float)score,
                               .evidence = look.evidence,

@@ -1,8 +1,11 @@
 #include "call/verify.h"
 
+#include "call/cascade.h"
 #include "call/quality.h"
+#include "engine/pack.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* So far below the threshold, in evidence, a call is still too close to reject. */
 static const float doubt = 2;
@@ -69,6 +72,7 @@ bool verification_judge(struct outcome *out, void *state, struct utterance utter
         return true;
     if (!v->weigh(&evidence, v, utterance, err))
         return false;
+    v->judged = utterance.frames.count;
     *out = decide(v, evidence);
     if (out->verdict != VERDICT_ACCEPT)
         excuse(out, v, utterance, expected);
@@ -80,6 +84,38 @@ void verification_restart(void *state)
     struct verification *v = state;
     phrase_free(&v->phrase);
     v->phrase.glances = 0;
+}
+
+/* The network hears the expected words alone, so that nothing said around them can lend a voice. */
+void verification_appeal(struct appeal *out, const struct verification *v)
+{
+    const bool *speech = v->phrase.alignment.speech;
+    size_t first = 0, end = v->judged;
+    if (!speech)
+        return;
+    while (first < end && !speech[first])
+        first++;
+    while (end > first && !speech[end - 1])
+        end--;
+    /* A block or two on each side shows the line's noise. */
+    const size_t from = (first < BLOCK ? 0 : first / BLOCK - 1) * BLOCK * HOP;
+    const size_t to = (end / BLOCK + 2) * BLOCK * HOP;
+    out->audio.count = (to < out->audio.count ? to : out->audio.count) - from;
+    out->audio.data += from;
+    out->network = v->phrase.models->pretrained;
+    out->first = &v->policy.calibration;
+    out->enrolled = v->pretrained;
+}
+
+static bool copy_pretrained(struct bytes *out, struct bytes voiceprint, struct error *err)
+{
+    const struct bytes found = unpack_pretrained(&(struct reader){voiceprint, false});
+    if (!found.size)
+        return true;
+    if (!(out->data = malloc(found.size)))
+        return FAIL_MEMORY(err);
+    memcpy(out->data, found.data, out->size = found.size);
+    return true;
 }
 
 static bool weigh_phrase(struct evidence *out, struct verification *v, struct utterance utterance,
@@ -100,15 +136,17 @@ bool verification_init(struct verification *out, const struct models *models,
         .models = models,
         .print = &out->enrolled,
         .search = policy->search,
-        .threshold = (float)(calibration_threshold(calibration, policy->false_accept_rate) -
+        .threshold = (float)(calibration_threshold(calibration, policy_tier_rate(policy)) -
                              out->carried / calibration->scale)};
     return (isfinite(claim->carried) ||
             FAIL(err, ERROR_INVALID, "the carried score is no number")) &&
-           voiceprint_unpack(&out->enrolled, claim->voiceprint, models->id, err);
+           voiceprint_unpack(&out->enrolled, claim->voiceprint, models->id, err) &&
+           copy_pretrained(&out->pretrained, claim->voiceprint, err);
 }
 
 void verification_free(struct verification *v)
 {
     phrase_free(&v->phrase);
     voiceprint_free(&v->enrolled);
+    free(v->pretrained.data);
 }

@@ -10,8 +10,10 @@ struct verification {
     struct policy policy;
     float carried;
     struct voiceprint enrolled;
+    struct bytes pretrained; /* as from unpack_pretrained() */
     struct phrase phrase;
     struct evidence evidence; /* behind the last scored outcome */
+    size_t judged;            /* frames that it rests on */
     /* Finds the evidence. It is phrase_judge() unless the mode sets another. */
     bool (*weigh)(struct evidence *out, struct verification *v, struct utterance utterance,
                   struct error *err);
@@ -28,5 +30,8 @@ bool verification_follow(struct progress_report *out, void *state, struct uttera
 bool verification_judge(struct outcome *out, void *state, struct utterance utterance,
                         struct error *err);
 void verification_restart(void *state);
+
+/* All of an appeal but `second` and `barred`. */
+void verification_appeal(struct appeal *out, const struct verification *v);
 
 #endif

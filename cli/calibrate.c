@@ -1,4 +1,5 @@
 /* viv calibrate: fits scores and thresholds to labelled calls. */
+#include "call/joint.h"
 #include "call/policy.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -52,19 +53,48 @@ static bool add_results(struct pool *pool, const char *path, struct error *err)
     return ok;
 }
 
-static bool add_corpus(struct pool *pool, struct cli *cli, const struct trial_options *options,
-                       const char *folder, struct error *err)
+/* `likeness` gathers what the pretrained network said, if there is one. */
+static bool add_corpus(struct pool *pool, struct pool *likeness, struct cli *cli,
+                       const struct trial_options *options, const char *folder, struct error *err)
 {
     struct trials trials;
     bool ok = trials_prepare(&trials, cli, options, folder, err) &&
               (table_has(trials.corpus.trials, CORPUS_KIND) ||
                FAIL(err, ERROR_INVALID, "%s/trials.tsv has no \"kind\" column", folder)) &&
               trials_run(&trials, err);
-    for (size_t i = 0; ok && i < trials.corpus.trial_count; i++)
-        if (trials.outcomes[i].scored)
-            ok = add(pool, trials.corpus.labels[i].kind, trials.outcomes[i].evidence, err);
+    for (size_t i = 0; ok && i < trials.corpus.trial_count; i++) {
+        const struct outcome *outcome = &trials.outcomes[i];
+        const enum kind kind = trials.corpus.labels[i].kind;
+        if (outcome->scored && outcome->consulted == options->network_alone)
+            ok = add(pool, kind, outcome->evidence, err) &&
+                 (!outcome->consulted || add(likeness, kind, outcome->score, err));
+    }
     trials_free(&trials);
     return ok;
+}
+
+static void join(struct evidence *list, const struct evidence *likeness, double weight)
+{
+    for (size_t i = 0; i < list->count; i++)
+        list->values[i] += (float)weight * likeness->values[i];
+}
+
+/* Leaves `pool` holding the evidence that the calibration is about. */
+static bool fit_pool(struct calibration *out, struct pool *pool, const struct pool *likeness,
+                     struct error *err)
+{
+    struct evidence *targets = &pool->targets, *impostors = &pool->impostors;
+    if (!likeness->targets.count)
+        return calibration_fit(out, targets->values, targets->count, impostors->values,
+                               impostors->count, err);
+    if (!joint_fit(
+            out, (struct opinions){targets->values, likeness->targets.values, targets->count},
+            (struct opinions){impostors->values, likeness->impostors.values, impostors->count},
+            err))
+        return false;
+    join(targets, &likeness->targets, out->weight);
+    join(impostors, &likeness->impostors, out->weight);
+    return true;
 }
 
 static double percent_above(const struct evidence *list, double threshold)
@@ -123,32 +153,39 @@ bool command_calibrate(struct cli *cli, struct error *err)
         "rate holds there. A SOURCE is a corpus's folder, or a results file from viv eval.\n"
         "Only target and impostor trials count: at least 20 and 200, and better thousands.",
         "The options after --margin apply to corpora, as in viv eval. Pass-phrases and\n"
-        "digits each have their own calibration, and answers have none.\n\n"
+        "digits each have their own calibration, and answers have none. With --embedding-model\n"
+        "FILE it calibrates the second opinion, which reads the result from FILE.MODE.\n\n"
         "Example: viv calibrate calls/ --out site.calibration",
         flags,
         1,
         SIZE_MAX};
-    struct pool pool = {0};
+    struct pool pool = {0}, likeness = {0};
     enum mode mode = MODE_PHRASE;
     bool ok = cli_parse(cli, &usage, err) && mode_choose(&mode, cli, options.mode, err) &&
               (mode != MODE_ANSWER || FAIL_USAGE(cli, err, "answers have no calibration")) &&
               (margin >= 0 || FAIL_USAGE(cli, err, "--margin can't be negative"));
     /* A call cut short by the old calibration would hide the evidence that it had still to give. */
     options.no_early = options.no_early || !cli_names_daemon(cli);
+    options.network_alone = options.embedding_model != NULL;
     for (size_t i = 0; ok && i < cli->operands.count; i++) {
         const char *source = cli->operands.items[i];
         struct stat status;
-        ok = !stat(source, &status) && S_ISDIR(status.st_mode)
-                 ? add_corpus(&pool, cli, &options, source, err)
-                 : add_results(&pool, source, err);
+        if (!stat(source, &status) && S_ISDIR(status.st_mode))
+            ok = add_corpus(&pool, &likeness, cli, &options, source, err);
+        else if (options.embedding_model)
+            ok = FAIL(err, ERROR_INVALID, "--embedding-model needs a corpus, and %s is none",
+                      source);
+        else
+            ok = add_results(&pool, source, err);
     }
     struct calibration fit;
-    ok = ok && calibration_fit(&fit, pool.targets.values, pool.targets.count, pool.impostors.values,
-                               pool.impostors.count, err);
+    ok = ok && fit_pool(&fit, &pool, &likeness, err);
     if (ok)
         fit.tail_origin += margin / fit.scale;
     ok = ok && calibration_save(&fit, path, err) && print_fit(cli, &fit, &pool, err);
     free(pool.targets.values);
     free(pool.impostors.values);
+    free(likeness.targets.values);
+    free(likeness.impostors.values);
     return ok;
 }

@@ -20,7 +20,7 @@ static void write_results(FILE *stream, const struct trials *trials)
 {
     const struct corpus *corpus = &trials->corpus;
     fputs("voiceprint\taudio\tkind\tverdict\treason\tscore\tevidence\tearly\tspeech_ms\taudio_"
-          "ms\tgaussians\tbigrams\n",
+          "ms\tgaussians\tbigrams\tconsulted\n",
           stream);
     for (size_t row = 0; row < corpus->trial_count; row++) {
         const struct outcome *outcome = &trials->outcomes[row];
@@ -32,8 +32,8 @@ static void write_results(FILE *stream, const struct trials *trials)
             fprintf(stream, "%.9g\t%.9g", outcome->score, outcome->evidence);
         else
             fputc('\t', stream);
-        fprintf(stream, "\t%d\t%u\t%u\t%u\t%u\n", outcome->early, outcome->speech_ms,
-                outcome->audio_ms, outcome->gaussians, outcome->bigrams);
+        fprintf(stream, "\t%d\t%u\t%u\t%u\t%u\t%d\n", outcome->early, outcome->speech_ms,
+                outcome->audio_ms, outcome->gaussians, outcome->bigrams, outcome->consulted);
     }
 }
 

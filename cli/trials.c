@@ -21,6 +21,10 @@ void trial_flags(struct flag flags[TRIAL_FLAG_COUNT], struct trial_options *opti
         {"false-accept", "RATE", "low, medium (the default), high, highest, or a rate such as 0.1%",
          .text = &options->false_accept},
         {"models", "SET", "a model set's name or folder", .text = &options->models},
+        {"embedding-model", "FILE", "ask this ONNX network about doubtful calls",
+         .text = &options->embedding_model},
+        {"network-alone", NULL, "score every call by that network alone, with no verdict",
+         .on = &options->network_alone},
         {"calibration", "FILE", "use this in place of the model set's own",
          .text = &options->calibration},
         {"dictionary", "FILE", "a dictionary in CMUdict's format", .text = &options->dictionary},
@@ -99,6 +103,11 @@ static bool check_options(struct trials *out, struct cli *cli, struct error *err
         return false;
     if (out->mode == MODE_ANSWER && (options->calibration || options->false_accept))
         return FAIL(err, ERROR_INVALID, "--calibration and --false-accept don't apply to answers");
+    if (options->network_alone && !options->embedding_model)
+        return FAIL(err, ERROR_INVALID, "--network-alone needs --embedding-model");
+    if (options->embedding_model && (out->mode == MODE_ANSWER || cli_names_daemon(cli)))
+        return FAIL(err, ERROR_INVALID,
+                    "--embedding-model is for the modes that verify a voice, without a daemon");
     if (cli_names_daemon(cli) && (options->models || options->calibration || options->dictionary ||
                                   options->fusion || options->no_early || out->trial_line.loss > 0))
         return FAIL(err, ERROR_INVALID,

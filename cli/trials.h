@@ -12,14 +12,15 @@
 /* As typed, with NULL or zero for the default. */
 struct trial_options {
     const char *mode, *decoder, *scorer, *models, *calibration, *false_accept, *dictionary, *fusion;
+    const char *embedding_model;
     const char *side, *codec, *loss;
     double bitrate;
     unsigned seed;
-    bool no_early, no_words, code_takes;
+    bool no_early, no_words, code_takes, network_alone;
 };
 
 /* Writes the options as flags, and then the flag that ends a list. */
-enum { TRIAL_FLAG_COUNT = 16 + 1 };
+enum { TRIAL_FLAG_COUNT = 18 + 1 };
 void trial_flags(struct flag flags[TRIAL_FLAG_COUNT], struct trial_options *options);
 
 struct models;
@@ -40,8 +41,9 @@ struct trials {
     struct line take_line, trial_line;
     struct corpus corpus;
     struct outcome *outcomes; /* one for each trial, in the list's order */
-    trial_probe *probe;       /* may be set for trials_run_here() */
-    trial_load *load;         /* may be set for trials_run_in_daemon() */
+    int64_t *cpu_ns;    /* may be set for trials_run_here(), to time each target trial in full */
+    trial_probe *probe; /* may be set for trials_run_here() */
+    trial_load *load;   /* may be set for trials_run_in_daemon() */
     void *context;
 };
 

@@ -1,6 +1,8 @@
 /* Runs a corpus in this process, on the daemon's own call path. The work is shared out by audio
  * file, so each is read once and a thread holds one at a time. */
+#include "base/clock.h"
 #include "call/answer.h"
+#include "call/cascade.h"
 #include "call/digits.h"
 #include "call/talk.h"
 #include "call/transcript.h"
@@ -45,6 +47,21 @@ static bool choose_policy(struct run *run, struct error *err)
                                                       options->calibration, err)) &&
            (!options->false_accept ||
             policy_parse_rate(&policy->false_accept_rate, options->false_accept, err));
+}
+
+static bool load_pretrained(struct run *run, struct error *err)
+{
+    const struct trial_options *options = run->trials->options;
+    const char *path = options->embedding_model;
+    if (!path)
+        return true;
+    if (options->network_alone) {
+        run->policy.appeals.heard = APPEALS_ALONE;
+        run->policy.early_verdicts = false;
+    } else if (!cascade_configure(&run->policy, path, mode_name(run->trials->mode), err)) {
+        return false;
+    }
+    return models_add_pretrained(run->models, path, err);
 }
 
 static bool load_lexicon(struct run *run, struct error *err)
@@ -155,7 +172,15 @@ static bool start(struct call **out, const struct run *run, size_t row, struct a
     return call_verify(out, run->models, &run->policy, format, &claim, err);
 }
 
-static bool verify(struct run *run, size_t row, const struct payloads *payloads, struct error *err)
+static bool appeal(struct call *call, struct cascade_memo *memo, struct error *err)
+{
+    struct appeal made;
+    return call_appeal(&made, call, err) &&
+           (!made.network || cascade_decide(call, &made, memo, err));
+}
+
+static bool verify(struct run *run, size_t row, const struct payloads *payloads,
+                   struct cascade_memo *memo, struct error *err)
 {
     const struct corpus *corpus = &run->trials->corpus;
     if (run->trials->probe) {
@@ -169,8 +194,12 @@ static bool verify(struct run *run, size_t row, const struct payloads *payloads,
     struct transcript transcript = {0};
     if (!read_words(&transcript, run, row, err))
         return false;
-    const bool ok =
-        start(&call, run, row, payloads->format, &transcript, err) && feed(call, payloads, err);
+    const bool timed = run->trials->cpu_ns && corpus->labels[row].kind == KIND_TARGET;
+    const int64_t began_ns = timed ? clock_thread_cpu_ns() : 0;
+    const bool ok = start(&call, run, row, payloads->format, &transcript, err) &&
+                    feed(call, payloads, err) && appeal(call, timed ? NULL : memo, err);
+    if (timed)
+        run->trials->cpu_ns[row] = clock_thread_cpu_ns() - began_ns;
     if (ok)
         run->trials->outcomes[row] = *call_outcome(call);
     if (call)
@@ -186,9 +215,10 @@ static bool try_recording(void *context, size_t index, unsigned thread, struct e
     struct run *run = context;
     const struct group *recording = &run->trials->corpus.recordings.items[index];
     struct payloads payloads;
+    struct cascade_memo memo = {0};
     bool ok = trials_send_trial(&payloads, run->trials, recording->rows[0], err);
     for (size_t i = 0; ok && i < recording->count; i++)
-        ok = verify(run, recording->rows[i], &payloads, err);
+        ok = verify(run, recording->rows[i], &payloads, &memo, err);
     payloads_free(&payloads);
     return ok;
 }
@@ -211,7 +241,8 @@ bool trials_run_here(struct trials *trials, struct error *err)
     if (!run.claims)
         return FAIL_MEMORY(err);
     const bool ok = models_load(&run.models, trials->options->models, err) &&
-                    choose_policy(&run, err) && load_lexicon(&run, err) && load_words(&run, err) &&
+                    choose_policy(&run, err) && load_pretrained(&run, err) &&
+                    load_lexicon(&run, err) && load_words(&run, err) &&
                     run_stage(&run, "enrolling", voiceprints, voiceprints, enrol, err) &&
                     run_stage(&run, "verifying", corpus->trial_count, corpus->recordings.count,
                               try_recording, err);

@@ -12,6 +12,7 @@ struct models {
     struct phone_network *phone_network; /* may be NULL; no voiceprint depends on it */
     struct world *world;                 /* may be NULL; for free speech */
     struct cohort *cohort;               /* likewise */
+    struct pretrained *pretrained;       /* may be NULL; it is no part of the folder */
     uint64_t network_digest;
     bool whole_phrase;    /* targets are the paper's HMMs, not adapted phone states */
     struct spread spread; /* of those */

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "engine/model_set.h"
 #include "engine/phone_file.h"
+#include "engine/pretrained.h"
 #include "engine/talk.h"
 
 #include <fcntl.h>
@@ -90,6 +91,22 @@ static bool read_phone_network(struct models *models, struct bytes file, struct 
     return phone_network_read(&models->phone_network, file, err);
 }
 
+/* One byte more is mapped, so that an empty file is no special case. */
+static bool map_file(struct bytes *out, const char *path, struct error *err)
+{
+    struct stat status;
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    void *data = fd < 0 || fstat(fd, &status)
+                     ? MAP_FAILED
+                     : mmap(NULL, (size_t)status.st_size + 1, PROT_READ, MAP_PRIVATE, fd, 0);
+    const bool ok = data != MAP_FAILED || FAIL_ERRNO(err, path);
+    if (ok)
+        *out = (struct bytes){data, (size_t)status.st_size};
+    if (fd >= 0)
+        close(fd);
+    return ok;
+}
+
 static bool load_part(struct models *models, EVP_MD_CTX *digest, const char *name, bool required,
                       part_reader *read_part, struct error *err)
 {
@@ -97,26 +114,28 @@ static bool load_part(struct models *models, EVP_MD_CTX *digest, const char *nam
     snprintf(path, sizeof path, "%s/%s", models->folder, name);
     if (!required && access(path, F_OK) != 0)
         return true;
-    struct stat status;
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    void *data = fd < 0 || fstat(fd, &status)
-                     ? MAP_FAILED
-                     : mmap(NULL, (size_t)status.st_size + 1, PROT_READ, MAP_PRIVATE, fd, 0);
-    bool ok = data != MAP_FAILED || FAIL_ERRNO(err, path);
-    if (ok) {
-        const struct bytes file = {data, (size_t)status.st_size};
-        ok = (!digest || EVP_DigestUpdate(digest, file.data, file.size) || FAIL_MEMORY(err)) &&
-             (read_part(models, file, err) || FAIL_WITHIN(err, "%s", path));
-        munmap(data, file.size + 1);
-    }
-    if (fd >= 0)
-        close(fd);
+    struct bytes file;
+    if (!map_file(&file, path, err))
+        return false;
+    const bool ok =
+        (!digest || EVP_DigestUpdate(digest, file.data, file.size) || FAIL_MEMORY(err)) &&
+        (read_part(models, file, err) || FAIL_WITHIN(err, "%s", path));
+    munmap(file.data, file.size + 1);
     return ok;
+}
+
+static bool name_by(struct models *models, EVP_MD_CTX *digest, struct error *err)
+{
+    unsigned char sum[EVP_MAX_MD_SIZE];
+    if (!EVP_DigestFinal(digest, sum, NULL))
+        return FAIL_MEMORY(err);
+    for (size_t i = 0; i < MODEL_ID_SIZE / 2; i++)
+        snprintf(models->id + 2 * i, 3, "%02x", sum[i]);
+    return true;
 }
 
 static bool load_parts(struct models *models, EVP_MD_CTX *digest, struct error *err)
 {
-    unsigned char sum[EVP_MAX_MD_SIZE];
     if (!EVP_DigestInit(digest, EVP_sha256()) ||
         !EVP_DigestUpdate(digest, engine_revision, sizeof engine_revision))
         return FAIL_MEMORY(err);
@@ -127,11 +146,7 @@ static bool load_parts(struct models *models, EVP_MD_CTX *digest, struct error *
         !load_part(models, digest, "cohort", false, read_cohort, err) ||
         !load_part(models, NULL, "phone_network", false, read_phone_network, err))
         return false;
-    if (!EVP_DigestFinal(digest, sum, NULL))
-        return FAIL_MEMORY(err);
-    for (size_t i = 0; i < MODEL_ID_SIZE / 2; i++)
-        snprintf(models->id + 2 * i, 3, "%02x", sum[i]);
-    return true;
+    return name_by(models, digest, err);
 }
 
 bool models_load(struct models **out, const char *path, struct error *err)
@@ -147,6 +162,23 @@ bool models_load(struct models **out, const char *path, struct error *err)
     return ok;
 }
 
+bool models_add_pretrained(struct models *models, const char *path, struct error *err)
+{
+    struct bytes file;
+    if (!map_file(&file, path, err))
+        return false;
+    EVP_MD_CTX *digest = EVP_MD_CTX_new();
+    const bool digested = digest && EVP_DigestInit(digest, EVP_sha256()) &&
+                          EVP_DigestUpdate(digest, models->id, MODEL_ID_SIZE) &&
+                          EVP_DigestUpdate(digest, file.data, file.size);
+    const bool ok =
+        (digested || FAIL_MEMORY(err)) && name_by(models, digest, err) &&
+        (pretrained_read(&models->pretrained, path, file, err) || FAIL_WITHIN(err, "%s", path));
+    EVP_MD_CTX_free(digest);
+    munmap(file.data, file.size + 1);
+    return ok;
+}
+
 void models_free(struct models *models)
 {
     if (!models)
@@ -156,6 +188,7 @@ void models_free(struct models *models)
     phone_network_free(models->phone_network);
     free(models->world);
     free(models->cohort);
+    pretrained_free(models->pretrained);
     free(models->folder);
     free(models);
 }

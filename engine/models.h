@@ -8,6 +8,10 @@ struct models;
 
 /* `path` is a model set's folder, or the name of a shipped one. NULL means "default". */
 bool models_load(struct models **out, const char *path, struct error *err);
+
+/* Adds the ONNX network at `path`, which changes the set's id. Call it before sharing the set. */
+bool models_add_pretrained(struct models *models, const char *path, struct error *err);
+
 void models_free(struct models *models);
 
 /* A digest of all that a voiceprint depends on. Voiceprints mean nothing under another. */

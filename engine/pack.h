@@ -45,6 +45,21 @@ static inline void unpack_tag(struct reader *reader, const char tag[4])
     reader->failed |= memcmp(found, tag, sizeof found) != 0;
 }
 
+#define PRETRAINED_TAG "vivp"
+
+/* A voiceprint of any kind may start with the pretrained network's voice, or else this is empty. */
+static inline struct bytes unpack_pretrained(struct reader *reader)
+{
+    struct reader ahead = *reader;
+    uint32_t size;
+    unpack_tag(&ahead, PRETRAINED_TAG);
+    UNPACK(&ahead, size);
+    if (ahead.failed || size > ahead.rest.size)
+        return (struct bytes){0};
+    reader->rest = (struct bytes){ahead.rest.data + size, ahead.rest.size - size};
+    return (struct bytes){ahead.rest.data, size};
+}
+
 static inline bool unpack_end(const struct reader *reader, const char *what, struct error *err)
 {
     return (!reader->failed && !reader->rest.size) || FAIL(err, ERROR_CORRUPT, "damaged %s", what);

@@ -95,6 +95,7 @@ bool talk_print_unpack(struct talk_print *out, struct bytes packed, const struct
 {
     struct reader reader = {packed, false};
     char made_by[MODEL_ID_SIZE];
+    out->pretrained = unpack_pretrained(&reader);
     unpack_tag(&reader, "vivt");
     UNPACK(&reader, made_by);
     if (!reader.failed && memcmp(made_by, models->id, sizeof made_by) != 0)

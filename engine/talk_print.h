@@ -7,14 +7,15 @@
 
 struct talk_print {
     struct talk_voice voice;
-    struct bytes takes; /* packed fingerprints of the recordings, piece by piece */
+    struct bytes takes;      /* packed fingerprints of the recordings, piece by piece */
+    struct bytes pretrained; /* as from unpack_pretrained() */
 };
 
 /* Builds and packs it. The same recordings always give the same bytes. */
 bool talk_print_build(struct bytes *out, const struct models *models, const struct samples *takes,
                       size_t count, struct error *err);
 
-/* `out->takes` points into `packed`. Another model set's voiceprint is ERROR_PRECONDITION. */
+/* The bytes in `out` point into `packed`. Another model set's voiceprint is ERROR_PRECONDITION. */
 bool talk_print_unpack(struct talk_print *out, struct bytes packed, const struct models *models,
                        struct error *err);
 

@@ -72,6 +72,7 @@ bool voiceprint_unpack(struct voiceprint *out, struct bytes packed, const char *
     char made_by[MODEL_ID_SIZE];
     uint16_t counts[4];
     *out = (struct voiceprint){0};
+    unpack_pretrained(&reader);
     unpack_tag(&reader, "vivv");
     UNPACK(&reader, made_by);
     if (!reader.failed && memcmp(made_by, model_id, sizeof made_by) != 0)
