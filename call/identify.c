@@ -2,6 +2,7 @@
 
 #include "call/conversation.h"
 #include "call/mode.h"
+#include "call/ranking.h"
 #include "engine/model_set.h"
 #include "engine/talk_print.h"
 
@@ -57,17 +58,12 @@ static void release(void *state)
     free(state);
 }
 
-static bool check_network(const struct models *models, struct error *err)
-{
-    return models->network || FAIL(err, ERROR_PRECONDITION, "the model set has no voice network");
-}
-
 bool call_identify(struct call **out, const struct models *models, const struct policy *policy,
                    struct audio_format format, bool patient, struct error *err)
 {
     static const struct call_mode mode = {.converse = converse, .release = release};
     *out = NULL;
-    if (!check_network(models, err))
+    if (!ranker_supported(models, err))
         return false;
     struct listening *it = calloc(1, sizeof *it);
     if (!it)
@@ -89,7 +85,7 @@ bool call_utterance_voice(struct embedding *out, const struct call *call,
                           const struct models *models, struct error *err)
 {
     const struct utterance utterance = hearing_utterance(call_hearing(call));
-    return check_network(models, err) &&
+    return ranker_supported(models, err) &&
            network_embed(out, models->network, utterance.frames, utterance.loud, err);
 }
 
@@ -100,8 +96,12 @@ bool sketch_of_voiceprint(struct sketch *out, struct bytes packed, enum sketch_k
     const bool ok = kind == SKETCH_FREE
                         ? talk_print_embedding(&print.voice.embedding, packed, models, err)
                         : voiceprint_unpack(&print, packed, models->id, err);
-    if (ok)
-        *out = sketch_make(&print.voice.embedding, kind);
+    *out = (struct sketch){0};
+    if (ok && models->cohort) {
+        struct placed_embedding placed;
+        cohort_place(&placed, models->cohort, &print.voice.embedding);
+        *out = sketch_make(&placed, kind);
+    }
     voiceprint_free(&print);
     return ok;
 }

@@ -17,7 +17,8 @@ const struct embedding *call_identified_voice(struct call *call);
 bool call_utterance_voice(struct embedding *out, const struct call *call,
                           const struct models *models, struct error *err);
 
-/* From a packed voiceprint: that of free speech, or either of the others. */
+/* From a packed voiceprint: that of free speech, or either of the others. A model set with no
+ * cohort gives none. */
 bool sketch_of_voiceprint(struct sketch *out, struct bytes packed, enum sketch_kind kind,
                           const struct models *models, struct error *err);
 

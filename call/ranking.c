@@ -12,6 +12,14 @@ const char *ranker_file(enum sketch_kind kind)
     return kind == SKETCH_FREE ? "calibration-groups-free" : "calibration-groups";
 }
 
+bool ranker_supported(const struct models *models, struct error *err)
+{
+    return (models->network && models->cohort) ||
+           FAIL(err, ERROR_PRECONDITION,
+                "groups need a model set with a voice network, and its cohort from viv train "
+                "--cohort");
+}
+
 bool ranker_load_kind(struct ranker *out, const struct models *models, enum sketch_kind kind,
                       struct error *err)
 {
@@ -25,9 +33,7 @@ bool ranker_load_kind(struct ranker *out, const struct models *models, enum sket
 
 bool ranker_load(struct ranker *out, const struct models *models, struct error *err)
 {
-    return (models->network ||
-            FAIL(err, ERROR_PRECONDITION, "groups need a model set with a voice network")) &&
-           ranker_load_kind(out, models, SKETCH_PHRASE, err) &&
+    return ranker_supported(models, err) && ranker_load_kind(out, models, SKETCH_PHRASE, err) &&
            ranker_load_kind(out, models, SKETCH_FREE, err);
 }
 
@@ -42,7 +48,7 @@ static int best_first(const void *a, const void *b)
 }
 
 void ranker_rank(struct ranking *out, const struct ranker *ranker, struct gallery gallery,
-                 const struct embedding *voice, double false_match_rate)
+                 const struct placed_embedding *voice, double false_match_rate)
 {
     struct neighbours nearest[SKETCH_KINDS];
     struct ranked all[SKETCH_KINDS * NEAREST];

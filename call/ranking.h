@@ -12,7 +12,8 @@ struct ranker {
     struct calibration of[SKETCH_KINDS];
 };
 
-/* ERROR_PRECONDITION if the set can't search groups. */
+/* Each is ERROR_PRECONDITION if the set can't search groups. The first asks for no calibration. */
+bool ranker_supported(const struct models *models, struct error *err);
 bool ranker_load(struct ranker *out, const struct models *models, struct error *err);
 bool ranker_load_kind(struct ranker *out, const struct models *models, enum sketch_kind kind,
                       struct error *err);
@@ -39,6 +40,6 @@ struct ranking {
 /* At most a share `false_match_rate` of strangers match anyone, however large the gallery: each
  * member gets an equal part of that rate, which needs no independence among them. */
 void ranker_rank(struct ranking *out, const struct ranker *ranker, struct gallery gallery,
-                 const struct embedding *voice, double false_match_rate);
+                 const struct placed_embedding *voice, double false_match_rate);
 
 #endif

@@ -1,4 +1,5 @@
 /* viv eval-groups: measures identification and watch lists on corpora, and calibrates them. */
+#include "base/probit.h"
 #include "call/policy.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -16,8 +17,8 @@ struct options {
     bool fit;
 };
 
-static bool fit(const struct survey *surveys, size_t count, const struct models *models,
-                struct error *err)
+static bool fit_to(struct calibration *out, const struct survey *surveys, size_t count,
+                   struct error *err)
 {
     size_t room = 1, targets = 0, impostors = 0;
     for (size_t i = 0; i < count; i++)
@@ -29,14 +30,32 @@ static bool fit(const struct survey *surveys, size_t count, const struct models 
         survey_evidence(evidence, &targets, &surveys[i], KIND_TARGET);
         survey_evidence(evidence + room, &impostors, &surveys[i], KIND_IMPOSTOR);
     }
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", models_folder(models), ranker_file(surveys->kind));
-    struct calibration calibration;
-    const bool ok =
-        calibration_fit(&calibration, evidence, targets, evidence + room, impostors, err) &&
-        calibration_save(&calibration, path, err);
+    const bool ok = calibration_fit(out, evidence, targets, evidence + room, impostors, err);
     free(evidence);
     return ok;
+}
+
+/* The rate must hold on each corpus, which it would not on the hardest if they were pooled. So the
+ * tail is the line through the highest threshold of any, for a small group and for a large one. */
+static bool fit(const struct survey *surveys, size_t count, const struct models *models,
+                struct error *err)
+{
+    static const double rates[2] = {1e-2, 1e-6};
+    double highest[2] = {-INFINITY, -INFINITY};
+    struct calibration fitted;
+    for (size_t i = 0; i < count; i++) {
+        if (!fit_to(&fitted, &surveys[i], 1, err))
+            return false;
+        for (size_t k = 0; k < COUNT(rates); k++)
+            highest[k] = fmax(highest[k], calibration_threshold(&fitted, rates[k]));
+    }
+    if (!fit_to(&fitted, surveys, count, err))
+        return false;
+    fitted.tail_slope = (highest[1] - highest[0]) / (probit(rates[0]) - probit(rates[1]));
+    fitted.tail_origin = highest[0] + fitted.tail_slope * probit(rates[0]);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", models_folder(models), ranker_file(surveys->kind));
+    return calibration_save(&fitted, path, err);
 }
 
 static void print_row(size_t size, const struct survey_rates *rates)

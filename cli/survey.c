@@ -23,8 +23,8 @@ static bool hear_talk(struct heard_voice *out, const struct models *models, stru
         call_audio(call, (const uint8_t *)audio.data, audio.count * sizeof *audio.data, err) &&
         call_finish(call, err);
     const struct embedding *voice = ok ? call_identified_voice(call) : NULL;
-    if (voice)
-        *out = (struct heard_voice){*voice, true};
+    if ((out->heard = voice))
+        cohort_place(&out->voice, models->cohort, voice);
     call_free(call);
     return ok;
 }
@@ -36,9 +36,12 @@ static bool hear_utterance(struct heard_voice *out, const struct models *models,
     struct hearing hearing;
     bool ok = hearing_of_recording(&hearing, models->phones->kind, audio, err);
     const struct utterance utterance = hearing_utterance(&hearing);
+    struct embedding voice;
     if (ok && !quality_fault(&(enum reason){0}, utterance, QUALITY_USABLE, 0, NULL))
         ok = out->heard =
-            network_embed(&out->voice, models->network, utterance.frames, utterance.loud, err);
+            network_embed(&voice, models->network, utterance.frames, utterance.loud, err);
+    if (out->heard)
+        cohort_place(&out->voice, models->cohort, &voice);
     hearing_free(&hearing);
     return ok;
 }
@@ -48,8 +51,8 @@ static bool probe(void *context, size_t row, const struct models *models, struct
 {
     struct survey *survey = context;
     const size_t index = survey->trials.corpus.labels[row].voiceprint;
-    if (!models->network)
-        return FAIL(err, ERROR_PRECONDITION, "groups need a model set with a voice network");
+    if (!ranker_supported(models, err))
+        return false;
     if (!atomic_exchange(&survey->sketched[index], true) &&
         !sketch_of_voiceprint(&survey->sketches[index], voiceprint, survey->kind, models, err))
         return false;

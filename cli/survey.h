@@ -15,7 +15,7 @@ struct survey {
     struct sketch *sketches;
     atomic_bool *sketched;
     struct heard_voice {
-        struct embedding voice;
+        struct placed_embedding voice;
         bool heard;
     } * voices; /* at the first trial of each recording */
     bool *first;

@@ -1,5 +1,7 @@
 #include "daemon/rosters.h"
 
+#include "engine/model_set.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -199,13 +201,17 @@ bool rosters_search(struct sightings *out, struct rosters *rosters, struct store
 {
     struct roster *roster;
     struct ranking ranking;
-    if (!rosters_check(rosters, err) || !acquire(&roster, rosters, tx, group, err))
+    struct placed_embedding placed;
+    if (!rosters_check(rosters, err))
+        return false;
+    cohort_place(&placed, rosters->daemon->models->cohort, voice);
+    if (!acquire(&roster, rosters, tx, group, err))
         return false;
     const bool current = roster->revision == group->revision;
     roster->used = ++rosters->clock;
     if (current)
         ranker_rank(&ranking, &rosters->ranker,
-                    (struct gallery){roster->sketches, roster->seats, roster->members}, voice,
+                    (struct gallery){roster->sketches, roster->seats, roster->members}, &placed,
                     group->false_match_rate);
     *out = (struct sightings){.unchecked = roster->unchecked, .source = SIGHTED_IN_GROUP};
     pthread_rwlock_unlock(&rosters->lock);

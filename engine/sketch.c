@@ -8,9 +8,10 @@ enum { VOICE_SCALE = 8192 };
 
 static_assert(1LL * EMBEDDING * INT8_MAX * VOICE_SCALE <= INT32_MAX, "a dot product fits");
 
-struct sketch sketch_make(const struct embedding *embedding, enum sketch_kind kind)
+struct sketch sketch_make(const struct placed_embedding *voice, enum sketch_kind kind)
 {
-    struct sketch sketch = {.kind = kind};
+    const struct embedding *embedding = &voice->whitened;
+    struct sketch sketch = {.mean = voice->mean, .spread = voice->spread, .kind = kind};
     float largest = 1e-20F, squares = 1e-20F;
     for (size_t i = 0; i < EMBEDDING; i++)
         largest = fmaxf(largest, fabsf(embedding->at[i]));
@@ -41,19 +42,20 @@ static void offer(struct neighbours *nearest, struct neighbour next)
 }
 
 void sketches_search(struct neighbours out[SKETCH_KINDS], const struct sketch *sketches,
-                     size_t count, const struct embedding *voice)
+                     size_t count, const struct placed_embedding *voice)
 {
-    const float identical = 0.9999F;
     int16_t fixed[EMBEDDING];
     for (size_t i = 0; i < EMBEDDING; i++)
-        fixed[i] = (int16_t)lrintf(voice->at[i] * VOICE_SCALE);
+        fixed[i] = (int16_t)lrintf(voice->whitened.at[i] * VOICE_SCALE);
     for (size_t kind = 0; kind < SKETCH_KINDS; kind++)
         out[kind].count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (sketches[i].kind != SKETCH_NONE)
-            offer(&out[sketches[i].kind],
-                  (struct neighbour){i, (float)dot(sketches[i].at, fixed) * sketches[i].scale});
-    for (struct neighbours *nearest = out; nearest < out + SKETCH_KINDS; nearest++)
-        for (struct neighbour *it = nearest->at; it < nearest->at + nearest->count; it++)
-            it->evidence = atanhf(fmaxf(-identical, fminf(identical, it->evidence / VOICE_SCALE)));
+    for (size_t i = 0; i < count; i++) {
+        const struct sketch *it = &sketches[i];
+        if (it->kind == SKETCH_NONE)
+            continue;
+        const float cosine = (float)dot(it->at, fixed) * it->scale / VOICE_SCALE;
+        const float evidence =
+            ((cosine - it->mean) / it->spread + (cosine - voice->mean) / voice->spread) / 2;
+        offer(&out[it->kind], (struct neighbour){i, evidence});
+    }
 }
