@@ -17,7 +17,8 @@ struct config {
 
     char model_set[PATH_MAX], dictionary[PATH_MAX];
     char calibration[PATH_MAX], digit_calibration[PATH_MAX], free_calibration[PATH_MAX];
-    char fusion[PATH_MAX];
+    char fusion[PATH_MAX], embedding_model[PATH_MAX];
+    unsigned embedding_threads, embedding_queue;
     enum search decoder;
     double false_accept_rate;
     bool early_verdicts, adapt, remember_attempts;

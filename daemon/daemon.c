@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/process.h"
+#include "call/cascade.h"
 #include "daemon/backgrounds.h"
 #include "daemon/bearers.h"
 #include "daemon/rebuild.h"
@@ -49,7 +50,9 @@ static bool load_policy(struct policy *policy, const struct config *config,
         policy->max_call_ms = config->max_call_ms;
     if (config->talk_silence_ms)
         policy->talk_silence_ms = config->talk_silence_ms;
-    return (!*config->calibration ||
+    return (!*config->embedding_model ||
+            cascade_configure(policy, config->embedding_model, NULL, err)) &&
+           (!*config->calibration ||
             calibration_load(&policy->calibration, config->calibration, err)) &&
            (!*config->digit_calibration ||
             calibration_load(&policy->digit_calibration, config->digit_calibration, err)) &&
@@ -76,6 +79,12 @@ bool daemon_configure(struct daemon *daemon, const struct config *config, struct
     return true;
 }
 
+/* After the policy, so that a missing calibration is named even where the runtime is missing. */
+static bool load_pretrained(struct models *models, const struct config *config, struct error *err)
+{
+    return !*config->embedding_model || models_add_pretrained(models, config->embedding_model, err);
+}
+
 bool daemon_check(const struct config *config, struct error *err)
 {
     struct models *models = NULL;
@@ -84,6 +93,7 @@ bool daemon_check(const struct config *config, struct error *err)
     struct policy policy;
     const bool ok = models_load(&models, or_null(config->model_set), err) &&
                     load_policy(&policy, config, models, err) &&
+                    load_pretrained(models, config, err) &&
                     transcript_load_fusion(&fusion, models, or_null(config->fusion), err) &&
                     lexicon_load(&lexicon, or_null(config->dictionary), err);
     fusion_free(&fusion);
@@ -103,7 +113,9 @@ static bool start_threads(struct daemon *daemon, struct error *err)
     for (int lane = 0; lane < LANE_COUNT; lane++) {
         char name[16];
         snprintf(name, sizeof name, "vivd-%s", lane_names[lane]);
-        if (!pool_new(&daemon->crew.pools[lane], name, daemon->worker_count,
+        const unsigned threads =
+            lane == LANE_APPEALS ? config->embedding_threads : daemon->worker_count;
+        if (!pool_new(&daemon->crew.pools[lane], name, threads,
                       lane == LANE_CALLS ? 0 : config->bulk_nice, err))
             return false;
     }
@@ -125,7 +137,7 @@ bool daemon_open(struct daemon **out, const struct config *config, struct error 
         return FAIL_MEMORY(err);
     daemon->started_ms = clock_monotonic_ms();
     if (!models_load(&daemon->models, or_null(config->model_set), err) ||
-        !daemon_configure(daemon, config, err) ||
+        !daemon_configure(daemon, config, err) || !load_pretrained(daemon->models, config, err) ||
         !transcript_load_fusion(&daemon->fusion, daemon->models, or_null(config->fusion), err) ||
         !lexicon_load(&daemon->lexicon, or_null(config->dictionary), err) ||
         !store_open(&daemon->crew.store, config->state, or_null(config->key_file), err) ||

@@ -37,6 +37,7 @@ struct daemon {
 
     struct admission admission;
     atomic_bool draining, reload_failed;
+    atomic_uint appeals; /* calls in that lane */
     atomic_uint connections, rtp_turn;
     atomic_size_t request_bytes; /* of whole recordings that are being worked on */
 };

@@ -112,6 +112,14 @@ bool enrolling_build(struct bytes *voiceprint, const struct daemon *daemon,
     return enrolment_build(voiceprint, daemon->models, &enrolment, err);
 }
 
+bool enrolling_hurry(struct bytes *voiceprint, const struct daemon *daemon,
+                     const struct store_takes *takes, struct error *err)
+{
+    struct enrolment enrolment = as_enrolment(takes);
+    enrolment.hurried = true;
+    return enrolment_build(voiceprint, daemon->models, &enrolment, err);
+}
+
 bool enrolling_commit(const struct enrolling *enrolling, const struct daemon *daemon,
                       const struct order *order, struct store_tx *tx, struct result *result,
                       struct error *err)

@@ -43,6 +43,10 @@ unsigned enrolling_takes_needed(const struct store_takes *takes);
 bool enrolling_build(struct bytes *voiceprint, const struct daemon *daemon,
                      const struct store_takes *takes, struct error *err);
 
+/* The same for a call that can't wait. It leaves out the pretrained network, if there is one. */
+bool enrolling_hurry(struct bytes *voiceprint, const struct daemon *daemon,
+                     const struct store_takes *takes, struct error *err);
+
 /* Builds the draft's voiceprint, and sums its words. */
 bool enrolling_finish(struct enrolling *enrolling, const struct daemon *daemon, struct error *err);
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 const struct error error_stopping = {ERROR_UNAVAILABLE, "the daemon is stopping"};
-const char *const lane_names[LANE_COUNT] = {"bulk", "calls", "recordings"};
+const char *const lane_names[LANE_COUNT] = {"bulk", "calls", "recordings", "appeals"};
 
 LIST_HEAD(resident_list, resident);
 

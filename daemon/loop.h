@@ -14,8 +14,9 @@
 #include <event2/event.h>
 
 /* Live calls have workers of their own, so that other work never queues ahead of them. So has
- * audio that comes faster than it is spoken, which must not wait for bulk work either. */
-enum lane { LANE_BULK, LANE_CALLS, LANE_RECORDINGS, LANE_COUNT };
+ * audio that comes faster than it is spoken, which must not wait for bulk work either, and so
+ * have the doubtful calls that appeal to the pretrained network. */
+enum lane { LANE_BULK, LANE_CALLS, LANE_RECORDINGS, LANE_APPEALS, LANE_COUNT };
 extern const char *const lane_names[LANE_COUNT];
 
 /* What all loops share. */

@@ -78,7 +78,7 @@ static bool start(struct attempt *attempt, struct audio_format format, struct er
     struct claim claim = {stored.voiceprint, stored.adaptation, recent.joined,
                           attempt->order.chain.carried, &attempt->dictation.transcript};
     if (ok && stale) {
-        ok = enrolling_build(&verifying->rebuilt, daemon, &takes, err);
+        ok = enrolling_hurry(&verifying->rebuilt, daemon, &takes, err);
         claim.voiceprint = verifying->rebuilt;
         claim.adaptation = (struct bytes){0};
     }
@@ -142,7 +142,8 @@ static bool remember(struct attempt *attempt, struct store_tx *tx, struct error 
 static bool commit(struct attempt *attempt, struct store_tx *tx, struct error *err)
 {
     const struct verifying *verifying = attempt->state;
-    if (verifying->rebuilt.data &&
+    /* With a pretrained network, only the background rebuild makes a whole voiceprint. */
+    if (verifying->rebuilt.data && !*attempt->daemon->config->embedding_model &&
         !rebuild_commit(tx, attempt->daemon, order_speaker(&attempt->order), verifying->revision,
                         verifying->rebuilt, err))
         return false;

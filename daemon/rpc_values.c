@@ -16,7 +16,7 @@ enum { MAX_PRONUNCIATIONS = 32 };
 static_assert(VIV__V1__ENCODING__OPUS == ENCODING_OPUS + 1, "encodings match");
 static_assert(VIV__V1__VERDICT__REJECT == VERDICT_REJECT + 1, "verdicts match");
 static_assert(VIV__V1__VERDICT__ACCEPT == VERDICT_ACCEPT + 1, "verdicts match");
-static_assert(VIV__V1__REASON__NOBODY == REASON_NOBODY + 1, "reasons match");
+static_assert(VIV__V1__REASON__BUSY == REASON_BUSY + 1, "reasons match");
 static_assert((int)VIV__V1__MODE__FREE == ASK_FREE, "modes match, with nothing as the zero");
 
 bool rpc_read_format(struct audio_format *out, const Viv__V1__AudioFormat *format,

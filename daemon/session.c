@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "daemon/backlog.h"
 #include "daemon/bearers.h"
+#include "daemon/detour.h"
 #include "daemon/lockout.h"
 #include "daemon/meter.h"
 #include "daemon/watch.h"
@@ -40,6 +41,7 @@ struct session {
     struct outcome news;
     const char *failure_reason;
     char id[UUID_TEXT_SIZE];
+    struct detour detour;
     struct attempt attempt;
     max_align_t mode_state[];
 };
@@ -122,6 +124,22 @@ static bool is_followed(const struct session *session)
     return session->has_news && session->news.verdict == VERDICT_ACCEPT;
 }
 
+static bool wrap_up(struct session *session, struct error *err)
+{
+    struct attempt *attempt = &session->attempt;
+    const struct mode *mode = attempt->order.mode;
+    session->concluded = true;
+    session->job.commit = commit_result;
+    return watch_search(attempt, err) && (!mode->conclude || mode->conclude(attempt, err));
+}
+
+static bool take_detour(struct job *job, struct error *err)
+{
+    struct session *session = OWNER(job, struct session, job);
+    return detour_take(&session->detour, session->daemon, &session->attempt, err) &&
+           wrap_up(session, err);
+}
+
 static bool hear_batch(struct job *job, struct error *err)
 {
     struct session *session = OWNER(job, struct session, job);
@@ -151,9 +169,9 @@ static bool hear_batch(struct job *job, struct error *err)
     if (!outcome)
         return !session->last_batch || FAIL(err, ERROR_INTERNAL, "the call ended with no outcome");
     attempt->result.outcome = *outcome;
-    session->concluded = true;
-    job->commit = commit_result;
-    return watch_search(attempt, err) && (!mode->conclude || mode->conclude(attempt, err));
+    job->unhurried = false;
+    return detour_plan(&session->detour, session->daemon, attempt, err) &&
+           (session->detour.due || wrap_up(session, err));
 }
 
 static bool work(struct job *job, struct error *err)
@@ -252,6 +270,12 @@ static void on_batch_done(struct job *job, const struct error *err)
 {
     struct session *session = OWNER(job, struct session, job);
     struct attempt *attempt = &session->attempt;
+    if (session->detour.due && !err) {
+        job->lane = session->detour.lane;
+        job->work = take_detour;
+        loop_submit(session->loop, job);
+        return;
+    }
     lockout_confirm(attempt, !err);
     const bool followed =
         !err && is_followed(session) && attempt->result.outcome.verdict == VERDICT_ACCEPT;
