@@ -35,6 +35,7 @@ struct call {
     struct samples recording;
     struct outcome outcome;
     bool heard_speech, weighed, ended, failed;
+    bool followed;      /* an accept has been handed out as news */
     struct error error; /* the decoder's sink can't return one */
 };
 
@@ -163,6 +164,8 @@ static bool converse(struct call *call, bool last, struct error *err)
     if (!call->mode->converse(&report, call->state, &call->hearing, last, err))
         return false;
     call->weighed |= report.outcome.scored;
+    call->undecided = LONGEST_BATCH_FRAMES;
+    expect_by(call, 0, report.undecided);
     if (report.decided) {
         call->outcome = report.outcome;
         end(call);
@@ -338,7 +341,9 @@ void call_revise(struct call *call, struct outcome outcome)
 
 bool call_news(struct outcome *out, struct call *call)
 {
-    return call->mode->news && call->mode->news(out, call->state);
+    const bool any = call->mode->news && call->mode->news(out, call->state);
+    call->followed |= any && out->verdict == VERDICT_ACCEPT;
+    return any;
 }
 
 enum exposure call_exposure(const struct call *call)
@@ -358,7 +363,7 @@ const struct hearing *call_hearing(const struct call *call)
 
 static bool accepted(const struct call *call)
 {
-    return call->ended && call->outcome.verdict == VERDICT_ACCEPT;
+    return call->followed || (call->ended && call->outcome.verdict == VERDICT_ACCEPT);
 }
 
 struct samples call_recording(const struct call *call)

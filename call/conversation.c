@@ -1,9 +1,10 @@
 #include "call/conversation.h"
 
+#include <sys/param.h>
+
 enum {
     SHORTEST_WINDOW = 150, /* frames; fewer can't tell the line's noise from its speech */
-    LONGEST_WINDOW = 600,
-    KEPT_PAUSE = 25, /* frames recorded each side of speech */
+    KEPT_PAUSE = 25,       /* frames recorded each side of speech */
 };
 
 void conversation_init(struct conversation *out, const struct phone_set *set, enum quality_bar bar,
@@ -33,14 +34,20 @@ void conversation_next_stretch(struct conversation *conversation)
     conversation->stretch.size = 0;
 }
 
-bool conversation_due(const struct conversation *conversation, const struct hearing *hearing,
-                      size_t frames)
+static size_t lacking(size_t count, size_t wanted)
+{
+    return count < wanted ? wanted - count : 0;
+}
+
+size_t conversation_wait(const struct conversation *conversation, const struct hearing *hearing,
+                         size_t frames)
 {
     const size_t window = hearing->frames.count;
     size_t speech = conversation_stretch(conversation).count;
     for (size_t t = 0; t < window; t++)
         speech += hearing->loud[t];
-    return window >= LONGEST_WINDOW || (window >= SHORTEST_WINDOW && speech >= frames);
+    return MIN(lacking(window, CONVERSATION_WINDOW),
+               MAX(lacking(window, SHORTEST_WINDOW), lacking(speech, frames)));
 }
 
 static void keep(struct conversation *c, struct buffer *buffer, const void *data, size_t size)

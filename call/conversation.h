@@ -11,6 +11,8 @@
 #include "base/buffer.h"
 #include "call/quality.h"
 
+enum { CONVERSATION_WINDOW = 600 }; /* frames, at most */
+
 struct conversation {
     const struct phone_set *set;
     enum quality_bar bar; /* a window below it is dropped */
@@ -30,9 +32,10 @@ void conversation_init(struct conversation *out, const struct phone_set *set, en
                        unsigned record_ms);
 void conversation_free(struct conversation *conversation);
 
-/* Whether the hearing's window is long enough to sift, or would fill a stretch of `frames`. */
-bool conversation_due(const struct conversation *conversation, const struct hearing *hearing,
-                      size_t frames);
+/* The frames to come, at least, before the hearing's window is full or would fill a stretch of
+ * `frames`. At 0, sift it. */
+size_t conversation_wait(const struct conversation *conversation, const struct hearing *hearing,
+                         size_t frames);
 
 /* Moves the window's speech to the stretch, and empties the hearing. */
 bool conversation_sift(struct conversation *conversation, struct hearing *hearing,

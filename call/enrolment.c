@@ -21,6 +21,8 @@ enum { LONGEST_TAKE = 120 * SAMPLE_RATE, LEAST_FRAMES = 10 };
 static const float agreement = -2;
 /* The same for a take of digits: its voice, and its words. */
 static const float digit_agreement = 1, word_agreement = -12;
+/* And for free speech, whose takes come over different lines on different days. */
+static const float talk_agreement = -1;
 
 struct heard {
     struct hearing hearings[MAX_TAKES];
@@ -165,15 +167,28 @@ static bool find_odd_one(struct outcome *out, const struct models *models, const
     return true;
 }
 
+/* The latest take of free speech against those before it, as when it is the agent's side. */
+static bool check_talk(struct outcome *out, const struct models *models,
+                       const struct enrolment *enrolment, struct error *err)
+{
+    const size_t earlier = enrolment->take_count - 1;
+    float evidence = talk_agreement;
+    if (earlier && !talk_takes_compare(&evidence, models, enrolment->takes, earlier, err))
+        return false;
+    *out = evidence >= talk_agreement
+               ? (struct outcome){.verdict = VERDICT_ACCEPT, .reason = REASON_MATCH}
+               : (struct outcome){VERDICT_REJECT, REASON_TAKE_DISAGREES,
+                                  .take = (unsigned)earlier + 1};
+    return true;
+}
+
 bool enrolment_check(struct outcome *out, const struct models *models,
                      const struct enrolment *enrolment, struct error *err)
 {
     struct heard heard;
     struct outcome outcome = {.verdict = VERDICT_ACCEPT, .reason = REASON_MATCH};
-    if (enrolment->talk) {
-        *out = outcome;
-        return true;
-    }
+    if (enrolment->talk)
+        return check_talk(out, models, enrolment, err);
     const bool ok = hear_takes(&heard, models, enrolment, err) &&
                     find_copy(&outcome, &heard, err) &&
                     (outcome.verdict != VERDICT_ACCEPT ||

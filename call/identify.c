@@ -38,7 +38,7 @@ static bool converse(struct progress_report *out, void *state, struct hearing *h
                                 : conversation_silence_ms(conversation, hearing);
     const bool spoken = conversation->speech + hearing->levels.loud >= LEAST_FRAMES;
     const bool paused = quiet_ms >= (spoken ? it->pause_ms : it->no_input_ms);
-    if (!last && !paused && !conversation_due(conversation, hearing, ENOUGH_FRAMES))
+    if (!last && !paused && conversation_wait(conversation, hearing, ENOUGH_FRAMES))
         return true;
     if (!conversation_sift(conversation, hearing, err))
         return false;

@@ -18,6 +18,10 @@ const struct policy_level policy_levels[] = {
     {"low", 0.02}, {"medium", 0.005}, {"high", 0.001}, {"highest", 0.0001}, {0},
 };
 
+static const char *const scorer_files[] = {[SCORER_BOTH] = "calibration-free",
+                                           [SCORER_GMM] = "calibration-free-gmm",
+                                           [SCORER_NETWORK] = "calibration-free-network"};
+
 /* A set with no calibration for a mode can enrol for it, but not verify. */
 static bool load_if_any(struct calibration *out, const struct models *models, const char *name,
                         struct error *err)
@@ -30,12 +34,9 @@ static bool load_if_any(struct calibration *out, const struct models *models, co
 bool policy_set_scorer(struct policy *policy, enum scorer scorer, const struct models *models,
                        struct error *err)
 {
-    static const char *const names[] = {[SCORER_BOTH] = "calibration-free",
-                                        [SCORER_GMM] = "calibration-free-gmm",
-                                        [SCORER_NETWORK] = "calibration-free-network"};
     policy->scorer = scorer;
     policy->free_calibration = (struct calibration){0};
-    return load_if_any(&policy->free_calibration, models, names[scorer], err);
+    return load_if_any(&policy->free_calibration, models, scorer_files[scorer], err);
 }
 
 bool policy_default(struct policy *out, const struct models *models, struct error *err)
@@ -54,6 +55,7 @@ bool policy_default(struct policy *out, const struct models *models, struct erro
     return policy_parse_rate(&out->false_accept_rate, DEFAULT_LEVEL, err) &&
            calibration_load(&out->calibration, path, err) &&
            load_if_any(&out->digit_calibration, models, "calibration-digits", err) &&
+           load_if_any(&out->turn_calibration, models, scorer_files[SCORER_NETWORK], err) &&
            policy_set_scorer(out, SCORER_BOTH, models, err);
 }
 

@@ -29,8 +29,9 @@ struct policy {
     unsigned no_input_ms, end_silence_ms, max_call_ms;
     /* For free speech. */
     enum scorer scorer;
-    unsigned talk_silence_ms; /* so long without speech ends a verification or a take */
-    bool follow;              /* after an accept, listen on for a change of speaker */
+    struct calibration turn_calibration; /* of the network alone, which finds changes of speaker */
+    unsigned talk_silence_ms;            /* so long without speech ends a verification or a take */
+    bool follow;                         /* after an accept, listen on for a change of speaker */
 };
 
 /* The named false-accept rates, from the laxest. The list ends with a NULL name. */

@@ -11,6 +11,7 @@
 #include "call/conversation.h"
 #include "call/mode.h"
 #include "call/talk_verdict.h"
+#include "call/turns.h"
 #include "engine/model_set.h"
 #include "engine/talk_print.h"
 
@@ -21,6 +22,7 @@ enum {
     LEAST_STRETCH = 50,   /* a shorter remnant would only add noise */
     LEAST_FRAMES = 200,   /* for any score */
     MOST_FRAMES = 3000,   /* more speech settles little */
+    LEAST_STRONG = 50,    /* frames in a probe: fewer would match something by chance */
 };
 
 struct talking {
@@ -33,7 +35,11 @@ struct talking {
     unsigned looks;
     struct outcome latest;
     bool news; /* `latest` has not been handed out */
-    uint8_t packed[];
+    struct bytes recent;
+    struct probe probe; /* of the first speech */
+    bool replayed, following;
+    struct turns turns;
+    uint8_t packed[]; /* the voiceprint, and then `recent` */
 };
 
 static bool look(struct talking *t, bool last, struct error *err)
@@ -58,26 +64,83 @@ static bool look(struct talking *t, bool last, struct error *err)
     return true;
 }
 
-static bool converse(struct progress_report *out, void *state, struct hearing *hearing, bool last,
-                     struct error *err)
+/* A replay's score is its victim's, so each window is compared with the recordings that are known.
+ */
+static bool find_replay(struct talking *t, const struct hearing *hearing, struct error *err)
 {
-    struct talking *t = state;
-    struct conversation *conversation = &t->conversation;
-    if (!last && !conversation_due(conversation, hearing, STRETCH_FRAMES))
+    const struct utterance window = hearing_utterance(hearing);
+    struct probe later, *probe = t->probe.strong < LEAST_STRONG ? &t->probe : &later;
+    if (t->replayed || window.levels.loud < LEAST_STRONG)
         return true;
-    if (!conversation_sift(conversation, hearing, err))
-        return false;
+    probe_make(probe, window, window.loud);
+    return probe->strong < LEAST_STRONG ||
+           (probe_find(&t->replayed, probe, t->enrolled.takes, err) &&
+            (t->replayed || probe_find(&t->replayed, probe, t->recent, err)));
+}
+
+static bool verify(struct progress_report *out, struct talking *t, const struct hearing *hearing,
+                   bool last, struct error *err)
+{
+    const struct conversation *conversation = &t->conversation;
     last = last || conversation->speech >= MOST_FRAMES ||
            conversation_silence_ms(conversation, hearing) >= t->policy.talk_silence_ms;
     if (!last && conversation_stretch(conversation).count < STRETCH_FRAMES)
         return true;
     if (!look(t, last, err))
         return false;
-    t->latest.audio_ms = (unsigned)hearing->forgotten * FRAME_MS;
-    out->decided = last || t->latest.verdict != VERDICT_INCONCLUSIVE;
-    out->outcome = t->latest;
+    struct outcome *latest = &t->latest;
+    latest->audio_ms = (unsigned)hearing->forgotten * FRAME_MS;
+    if (t->replayed && latest->verdict != VERDICT_REJECT && latest->scored) {
+        latest->verdict = VERDICT_REJECT;
+        latest->reason = REASON_REPLAY;
+    }
+    t->following = t->policy.follow && !last && latest->verdict == VERDICT_ACCEPT;
+    if (t->following) {
+        t->turns.present = (struct turn){t->talk.sum, t->talk.frames};
+        t->turns.enrolled = &t->enrolled.voice.placed;
+    }
+    out->decided = !t->following && (last || latest->verdict != VERDICT_INCONCLUSIVE);
+    out->outcome = *latest;
     t->news = !out->decided;
     return true;
+}
+
+static bool follow(struct progress_report *out, struct talking *t, bool last, struct error *err)
+{
+    struct conversation *conversation = &t->conversation;
+    const struct frames piece = conversation_stretch(conversation);
+    bool changed = false;
+    if (piece.count >= (last ? TURN_PIECE_FRAMES / 2 : TURN_PIECE_FRAMES)) {
+        if (!turns_hear(&changed, &t->turns, piece, conversation->began, err))
+            return false;
+        conversation_next_stretch(conversation);
+    }
+    out->decided = last || changed;
+    out->outcome = changed ? (struct outcome){VERDICT_REJECT, REASON_SPEAKER_CHANGED,
+                                              .change_ms = (unsigned)t->turns.suspect_at * FRAME_MS}
+                           : t->latest;
+    out->outcome.speech_ms = (unsigned)conversation->speech * FRAME_MS;
+    return true;
+}
+
+static bool converse(struct progress_report *out, void *state, struct hearing *hearing, bool last,
+                     struct error *err)
+{
+    struct talking *t = state;
+    out->undecided = conversation_wait(&t->conversation, hearing,
+                                       t->following ? TURN_PIECE_FRAMES : STRETCH_FRAMES);
+    if (!last && out->undecided)
+        return true;
+    if (t->following)
+        return conversation_sift(&t->conversation, hearing, err) && follow(out, t, last, err);
+    return find_replay(t, hearing, err) && conversation_sift(&t->conversation, hearing, err) &&
+           verify(out, t, hearing, last, err);
+}
+
+static const struct probe *probe(const void *state)
+{
+    const struct talking *t = state;
+    return &t->probe;
 }
 
 static bool news(struct outcome *out, void *state)
@@ -114,6 +177,7 @@ bool call_talk(struct call **out, const struct models *models, const struct poli
                                           .overhear = conversation_overhear,
                                           .recording = conversation_recording,
                                           .news = news,
+                                          .probe = probe,
                                           .appeal = appeal,
                                           .release = release};
     *out = NULL;
@@ -122,7 +186,7 @@ bool call_talk(struct call **out, const struct models *models, const struct poli
     if (!(policy->free_calibration.scale > 0))
         return FAIL(err, ERROR_PRECONDITION,
                     "free speech has no calibration: make one with viv calibrate --mode free");
-    struct talking *t = calloc(1, sizeof *t + claim->voiceprint.size);
+    struct talking *t = calloc(1, sizeof *t + claim->voiceprint.size + claim->recent.size);
     if (!t)
         return FAIL_MEMORY(err);
     conversation_init(&t->conversation, models->phones, QUALITY_USABLE,
@@ -132,7 +196,11 @@ bool call_talk(struct call **out, const struct models *models, const struct poli
     t->transcript = claim->transcript;
     if (claim->voiceprint.size)
         memcpy(t->packed, claim->voiceprint.data, claim->voiceprint.size);
-    if (talk_print_unpack(&t->enrolled, (struct bytes){t->packed, claim->voiceprint.size}, models,
+    t->recent = (struct bytes){t->packed + claim->voiceprint.size, claim->recent.size};
+    if (t->recent.size)
+        memcpy(t->recent.data, claim->recent.data, t->recent.size);
+    if ((!policy->follow || turns_init(&t->turns, models, policy, err)) &&
+        talk_print_unpack(&t->enrolled, (struct bytes){t->packed, claim->voiceprint.size}, models,
                           err))
         return call_start(out, &mode, t, models, policy, format, err);
     release(t);

@@ -19,7 +19,8 @@ static bool converse(struct progress_report *out, void *state, struct hearing *h
 {
     struct take *take = state;
     struct conversation *conversation = &take->conversation;
-    if (!last && !conversation_due(conversation, hearing, SIZE_MAX))
+    out->undecided = conversation_wait(conversation, hearing, SIZE_MAX);
+    if (!last && out->undecided)
         return true;
     if (!conversation_sift(conversation, hearing, err))
         return false;

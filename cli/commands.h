@@ -22,6 +22,7 @@ bool command_export(struct cli *cli, struct error *err);
 bool command_paper(struct cli *cli, struct error *err);
 bool command_phones(struct cli *cli, struct error *err);
 bool command_questions(struct cli *cli, struct error *err);
+bool command_segment(struct cli *cli, struct error *err);
 bool command_speakers(struct cli *cli, struct error *err);
 bool command_status(struct cli *cli, struct error *err);
 bool command_top(struct cli *cli, struct error *err);

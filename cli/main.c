@@ -43,6 +43,7 @@ static const struct command {
     {"explain", command_explain, "draw how one call is judged"},
     {"paper", command_paper, "repeat the experiments of Li's paper on a corpus"},
     {"compare", command_compare, "repeat Garcia-Romero's comparison of voice, words and fusions"},
+    {"segment", command_segment, "print a recording's speech, silence and speaker turns"},
     {"phones", command_phones, "show how a phrase's text will be pronounced"},
     {"train", command_train, "train a model set from recordings of many speakers"},
 };

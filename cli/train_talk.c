@@ -11,10 +11,10 @@
 #include <stdlib.h>
 
 enum {
-    LEAST_SECONDS = 8, /* of a speaker */
+    LEAST_SECONDS = 10, /* of a speaker */
     LEAST_SPEAKERS = 2 * COHORT_AXES,
     MOST_SPEAKERS = 1500,
-    CALLS_EACH = 6,
+    MOST_CALLS = 25,                /* of one speaker */
     CALL_SAMPLES = 8 * SAMPLE_RATE, /* at most */
     LEAST_FRAMES = 50,
     SAMPLED_FRAMES = 200, /* of each call, for the mixture */
@@ -24,6 +24,7 @@ struct trainer {
     const struct cli *cli;
     const struct train_corpus *corpus;
     const struct train_speaker *speakers[MOST_SPEAKERS];
+    size_t starts[MOST_SPEAKERS + 1]; /* each speaker's first call, and then how many there are */
     size_t count;
     struct progress progress;
     /* What a pass does with the speech of each call, and where it leaves that. */
@@ -49,17 +50,21 @@ static bool choose_speakers(struct trainer *trainer, struct error *err)
         if (corpus->speakers[i].seconds >= LEAST_SECONDS &&
             seen++ * MOST_SPEAKERS / able >= trainer->count)
             trainer->speakers[trainer->count++] = &corpus->speakers[i];
+    /* Those who speak at length show best what words and moods do to a voice. */
+    for (size_t i = 0; i < trainer->count; i++)
+        trainer->starts[i + 1] =
+            trainer->starts[i] + (size_t)fmin(sqrt(trainer->speakers[i]->seconds), MOST_CALLS);
     return true;
 }
 
 /* The calls are spread over the speaker's utterances, taken end to end. None has more than half of
  * them, so that their words differ. */
 static struct samples excerpt(int16_t out[CALL_SAMPLES], const struct train_speaker *speaker,
-                              size_t call)
+                              size_t call, size_t calls)
 {
     const size_t total = (size_t)(speaker->seconds * SAMPLE_RATE);
     const size_t length = total / 2 < CALL_SAMPLES ? total / 2 : CALL_SAMPLES;
-    size_t skip = (total - length) * call / (CALLS_EACH - 1), count = 0;
+    size_t skip = (total - length) * call / (calls - 1), count = 0;
     for (size_t i = 0; i < speaker->count; i++) {
         const struct samples audio = speaker->utterances[i].audio;
         for (size_t n = skip; n < audio.count && count < length; n++)
@@ -74,8 +79,12 @@ static bool make_call(void *context, size_t call, unsigned thread, struct error 
     (void)thread;
     struct trainer *trainer = context;
     int16_t samples[CALL_SAMPLES];
+    const size_t *start = trainer->starts;
+    while (start[1] <= call)
+        start++;
     const struct train_utterance utterance = {
-        .audio = excerpt(samples, trainer->speakers[call / CALLS_EACH], call % CALLS_EACH)};
+        .audio = excerpt(samples, trainer->speakers[start - trainer->starts], call - start[0],
+                         start[1] - start[0])};
     struct frames frames = {0};
     bool *loud = NULL;
     bool ok =
@@ -93,7 +102,7 @@ static bool make_call(void *context, size_t call, unsigned thread, struct error 
 
 static bool make_calls(struct trainer *trainer, __typeof__(trainer->use) use, struct error *err)
 {
-    const size_t calls = trainer->count * CALLS_EACH;
+    const size_t calls = trainer->starts[trainer->count];
     trainer->use = use;
     progress_start(&trainer->progress, trainer->cli, "simulated calls", calls);
     const bool ok = parallel_for(calls, trainer->cli->jobs, make_call, trainer, err);
@@ -129,14 +138,14 @@ static bool adapt(struct trainer *trainer, size_t call, struct frames speech, st
 
 static bool fit_world(struct trainer *t, struct error *err)
 {
-    const size_t calls = t->count * CALLS_EACH;
+    const size_t calls = t->starts[t->count];
     t->frames = calloc(calls, SAMPLED_FRAMES * sizeof *t->frames);
     t->supervectors = calloc(calls, sizeof *t->supervectors);
     return ((t->frames && t->supervectors) || FAIL_MEMORY(err)) && world_new(&t->world, err) &&
            make_calls(t, sample_frames, err) &&
            ubm_train(&t->world->ubm, t->frames, calls * SAMPLED_FRAMES, err) &&
            make_calls(t, adapt, err) &&
-           world_train_axes(t->world, t->supervectors, t->count, CALLS_EACH, err);
+           world_train_axes(t->world, t->supervectors, t->starts, t->count, err);
 }
 
 bool train_ubm(const struct cli *cli, const struct train_corpus *corpus, const char *path,
@@ -167,7 +176,7 @@ bool train_cohort(const struct cli *cli, const struct train_corpus *corpus, cons
     struct trainer trainer = {.cli = cli,
                               .corpus = corpus,
                               .embeddings =
-                                  calloc(MOST_SPEAKERS, CALLS_EACH * sizeof *trainer.embeddings)};
+                                  calloc(MOST_SPEAKERS, MOST_CALLS * sizeof *trainer.embeddings)};
     struct cohort *cohort = calloc(1, sizeof *cohort);
     struct output_file file = {0};
     bool ok = ((cohort && trainer.embeddings) || FAIL_MEMORY(err)) &&
@@ -176,7 +185,7 @@ bool train_cohort(const struct cli *cli, const struct train_corpus *corpus, cons
               output_open(&file, path, err) && make_calls(&trainer, embed, err);
     if (ok) {
         cohort->network = trainer.models->network_digest;
-        cohort_train(cohort, trainer.embeddings, trainer.count, CALLS_EACH);
+        cohort_train(cohort, trainer.embeddings, trainer.starts, trainer.count);
         cohort_write(cohort, file.stream);
         ok = output_commit(&file, err);
     }

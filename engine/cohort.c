@@ -66,26 +66,27 @@ static struct embedding whiten(const struct cohort *cohort, struct embedding emb
 
 /* ---- Training ---- */
 
-static struct embedding mean_of(const struct embedding *items, size_t count)
+static struct embedding mean_of(const struct embedding *items, size_t start, size_t end)
 {
     struct embedding mean = {0};
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = start; i < end; i++)
         for (size_t d = 0; d < EMBEDDING; d++)
-            mean.at[d] += items[i].at[d] / (float)count;
+            mean.at[d] += items[i].at[d] / (float)(end - start);
     return mean;
 }
 
 static void measure_scatter(struct embedding scatter[EMBEDDING], const struct embedding *calls,
-                            size_t speakers, size_t each)
+                            const size_t *starts, size_t speakers)
 {
     float trace = 1e-6F;
     memset(scatter, 0, EMBEDDING * sizeof *scatter);
-    for (size_t i = 0; i < speakers * each; i++) {
-        const struct embedding mean = mean_of(calls + i / each * each, each);
-        for (size_t row = 0; row < EMBEDDING; row++)
-            for (size_t d = 0; d <= row; d++)
-                scatter[row].at[d] +=
-                    (calls[i].at[row] - mean.at[row]) * (calls[i].at[d] - mean.at[d]);
+    for (size_t s = 0; s < speakers; s++) {
+        const struct embedding mean = mean_of(calls, starts[s], starts[s + 1]);
+        for (size_t i = starts[s]; i < starts[s + 1]; i++)
+            for (size_t row = 0; row < EMBEDDING; row++)
+                for (size_t d = 0; d <= row; d++)
+                    scatter[row].at[d] +=
+                        (calls[i].at[row] - mean.at[row]) * (calls[i].at[d] - mean.at[d]);
     }
     for (size_t d = 0; d < EMBEDDING; d++)
         trace += scatter[d].at[d];
@@ -114,14 +115,17 @@ static void invert_root(struct embedding m[EMBEDDING])
     }
 }
 
-void cohort_train(struct cohort *out, const struct embedding *calls, size_t speakers, size_t each)
+void cohort_train(struct cohort *out, const struct embedding *calls, const size_t *starts,
+                  size_t speakers)
 {
-    out->mean = mean_of(calls, speakers * each);
-    measure_scatter(out->whitening, calls, speakers, each);
+    out->mean = mean_of(calls, 0, starts[speakers]);
+    measure_scatter(out->whitening, calls, starts, speakers);
     invert_root(out->whitening);
     out->count = speakers < COHORT_MOST ? speakers : COHORT_MOST;
-    for (size_t i = 0; i < out->count; i++)
-        out->members[i] = whiten(out, mean_of(calls + i * speakers / out->count * each, each));
+    for (size_t i = 0; i < out->count; i++) {
+        const size_t s = i * speakers / out->count;
+        out->members[i] = whiten(out, mean_of(calls, starts[s], starts[s + 1]));
+    }
 }
 
 /* ---- Scoring ---- */

@@ -22,8 +22,9 @@ struct cohort {
 bool cohort_read(struct cohort **out, struct bytes file, uint64_t network, struct error *err);
 void cohort_write(const struct cohort *cohort, FILE *stream);
 
-/* Fills all but `network`. `calls` holds `each` calls of every speaker in turn. */
-void cohort_train(struct cohort *out, const struct embedding *calls, size_t speakers, size_t each);
+/* Fills all but `network`. Speaker i has the calls from `starts[i]` up to `starts[i + 1]`. */
+void cohort_train(struct cohort *out, const struct embedding *calls, const size_t *starts,
+                  size_t speakers);
 
 struct placed_embedding {
     struct embedding whitened;

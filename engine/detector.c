@@ -34,22 +34,27 @@ static void look_wider(struct detector *d, uint16_t *ends, struct grid *grid)
         detector_resume(d, ends, state);
 }
 
+bool detector_step(struct detector *d, int ratio, size_t threshold)
+{
+    const size_t n = ++d->frame;
+    d->rise += ratio; /* (2) */
+    if (d->rise > 0)
+        return n - d->lowest >= threshold; /* (1) */
+    d->rise = 0;
+    d->lowest = n; /* (4) */
+    return false;
+}
+
 void detector_advance(struct detector *d, uint16_t *ends, struct grid *grid,
                       const struct timing *timings)
 {
     while (d->state + 1 < grid->states && d->frame + 1 < grid->frames) {
-        const size_t n = ++d->frame, overdue = timings[d->state].overdue;
+        const size_t n = d->frame + 1, overdue = timings[d->state].overdue;
         const struct cell p1 = *grid_at(grid, n, d->state), p2 = *grid_at(grid, n, d->state + 1);
-        d->rise += p2.score - p1.score; /* (2), (3) */
-        if (d->rise > 0) {
-            if (n - d->lowest >= timings[d->state + 1].threshold) /* (1) */
-                change(d, ends);
-        } else {
-            d->rise = 0;
-            d->lowest = n; /* (4) */
-            if (overdue && n >= d->trusted + overdue)
-                look_wider(d, ends, grid);
-        }
+        if (detector_step(d, p2.score - p1.score /* (3) */, timings[d->state + 1].threshold))
+            change(d, ends);
+        else if (!d->rise && overdue && n >= d->trusted + overdue)
+            look_wider(d, ends, grid);
     }
 }
 

@@ -29,6 +29,9 @@ struct detector {
 /* Starts looking for the change out of `state`, from where `ends` has it begin. */
 void detector_resume(struct detector *detector, const uint16_t *ends, size_t state);
 
+/* Examines one more frame, whose R is `ratio`, and returns whether the change stands. */
+bool detector_step(struct detector *detector, int ratio, size_t threshold);
+
 /* Examines the frames that the grid has gained. */
 void detector_advance(struct detector *detector, uint16_t *ends, struct grid *grid,
                       const struct timing *timings);

@@ -28,12 +28,6 @@ bool talk_embed(struct embedding *out, const struct network *network, struct fra
     return ok;
 }
 
-static void add(float *restrict to, const float *restrict from, size_t count, float factor)
-{
-    for (size_t i = 0; i < count; i++)
-        to[i] += factor * from[i];
-}
-
 bool talk_hear(struct talk *talk, const struct models *models, enum scorer scorer,
                struct frames stretch, struct error *err)
 {
@@ -41,21 +35,13 @@ bool talk_hear(struct talk *talk, const struct models *models, enum scorer score
         struct embedding embedding;
         if (!talk_embed(&embedding, models->network, stretch, err))
             return false;
-        add(talk->sum.at, embedding.at, EMBEDDING, (float)stretch.count);
+        for (size_t i = 0; i < EMBEDDING; i++)
+            talk->sum.at[i] += (float)stretch.count * embedding.at[i];
     }
     if (scorer != SCORER_NETWORK)
         ubm_gather(&talk->statistics, &talk->line, &models->world->ubm, stretch);
     talk->frames += stretch.count;
     return true;
-}
-
-void talk_merge(struct talk *into, const struct talk *from)
-{
-    into->frames += from->frames;
-    add(into->sum.at, from->sum.at, EMBEDDING, 1);
-    add(into->statistics.count, from->statistics.count, UBM_SIZE, 1);
-    for (size_t k = 0; k < UBM_SIZE; k++)
-        add(into->statistics.sum[k], from->statistics.sum[k], MAX_FEATURES, 1);
 }
 
 void talk_voice(struct talk_voice *out, const struct talk *talk, const struct models *models,

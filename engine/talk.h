@@ -27,9 +27,6 @@ bool talk_embed(struct embedding *out, const struct network *network, struct fra
 bool talk_hear(struct talk *talk, const struct models *models, enum scorer scorer,
                struct frames stretch, struct error *err);
 
-/* Adds all that `from` has heard. */
-void talk_merge(struct talk *into, const struct talk *from);
-
 /* A voice in the form in which two are compared. Only the scorer's own parts are filled. */
 struct talk_voice {
     struct supervector supervector;

@@ -44,30 +44,47 @@ static bool hear_speech(struct talk *talk, const struct models *models, struct h
     return true;
 }
 
-static bool hear_take(struct talk *talk, FILE *stream, const struct models *models,
-                      struct samples take, struct error *err)
+/* Fingerprints go to `stream`, unless it is NULL. */
+static bool hear_takes(struct talk_voice *out, FILE *stream, const struct models *models,
+                       const struct samples *takes, size_t first, size_t end, struct error *err)
 {
-    struct hearing hearing;
-    bool ok = hearing_of_recording(&hearing, models->phones->kind, take, err);
-    if (ok)
-        write_fingerprints(stream, hearing_utterance(&hearing));
-    ok = ok && hear_speech(talk, models, &hearing, err);
-    hearing_free(&hearing);
-    return ok;
+    struct talk talk = {0};
+    if (!talk_supported(models, err))
+        return false;
+    for (size_t i = first; i < end; i++) {
+        struct hearing hearing;
+        bool ok = hearing_of_recording(&hearing, models->phones->kind, takes[i], err);
+        if (ok && stream)
+            write_fingerprints(stream, hearing_utterance(&hearing));
+        ok = ok && hear_speech(&talk, models, &hearing, err);
+        hearing_free(&hearing);
+        if (!ok)
+            return FAIL_WITHIN(err, "take %zu", i + 1);
+    }
+    talk_voice(out, &talk, models, SCORER_BOTH);
+    return true;
+}
+
+bool talk_takes_compare(float *evidence, const struct models *models, const struct samples *takes,
+                        size_t count, struct error *err)
+{
+    struct talk_voice earlier, latest;
+    if (!hear_takes(&earlier, NULL, models, takes, 0, count, err) ||
+        !hear_takes(&latest, NULL, models, takes, count, count + 1, err))
+        return false;
+    *evidence = talk_compare(&earlier, &latest, SCORER_BOTH);
+    return true;
 }
 
 /* The voice comes last, after fingerprints that are written as each take is heard. */
 static bool write_print(FILE *stream, const struct models *models, const struct samples *takes,
                         size_t count, struct error *err)
 {
-    struct talk talk = {0};
     struct talk_voice voice;
     fputs("vivt", stream);
     fwrite(models->id, 1, MODEL_ID_SIZE, stream);
-    for (size_t i = 0; i < count; i++)
-        if (!hear_take(&talk, stream, models, takes[i], err))
-            return FAIL_WITHIN(err, "take %zu", i + 1);
-    talk_voice(&voice, &talk, models, SCORER_BOTH);
+    if (!hear_takes(&voice, stream, models, takes, 0, count, err))
+        return false;
     PACK(stream, voice);
     return true;
 }
@@ -80,7 +97,7 @@ bool talk_print_build(struct bytes *out, const struct models *models, const stru
     FILE *stream = open_memstream(&data, &size);
     if (!stream)
         return FAIL_MEMORY(err);
-    bool ok = talk_supported(models, err) && write_print(stream, models, takes, count, err);
+    bool ok = write_print(stream, models, takes, count, err);
     if (ferror(stream) | fclose(stream) || !data)
         ok = ok && FAIL_MEMORY(err);
     if (ok)

@@ -15,6 +15,10 @@ struct talk_print {
 bool talk_print_build(struct bytes *out, const struct models *models, const struct samples *takes,
                       size_t count, struct error *err);
 
+/* The evidence that recording `count` has the voice of those before it. */
+bool talk_takes_compare(float *evidence, const struct models *models, const struct samples *takes,
+                        size_t count, struct error *err);
+
 /* The bytes in `out` point into `packed`. Another model set's voiceprint is ERROR_PRECONDITION. */
 bool talk_print_unpack(struct talk_print *out, struct bytes packed, const struct models *models,
                        struct error *err);

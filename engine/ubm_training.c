@@ -138,14 +138,16 @@ static void find_axes(vector *axes, float *variances, size_t first, size_t end, 
 }
 
 /* Leaves each call as its difference from its speaker's mean. */
-static void separate(vector *means, vector *calls, size_t speakers, size_t each)
+static void separate(vector *means, vector *calls, const size_t *starts, size_t speakers)
 {
-    for (size_t i = 0; i < speakers * each; i++) {
-        normalise(calls[i]);
-        add(means[i / each], calls[i], 1 / (float)each);
+    for (size_t s = 0; s < speakers; s++) {
+        for (size_t i = starts[s]; i < starts[s + 1]; i++) {
+            normalise(calls[i]);
+            add(means[s], calls[i], 1 / (float)(starts[s + 1] - starts[s]));
+        }
+        for (size_t i = starts[s]; i < starts[s + 1]; i++)
+            add(calls[i], means[s], -1);
     }
-    for (size_t i = 0; i < speakers * each; i++)
-        add(calls[i], means[i / each], -1);
 }
 
 /* The mean square of strangers' scores, once the cohort's axes are taken out too. */
@@ -159,19 +161,19 @@ static float remaining_variance(vector *means, size_t speakers, vector *axes)
     return sum / (float)(speakers - 1);
 }
 
-bool world_train_axes(struct world *world, float (*calls)[SUPERVECTOR], size_t speakers,
-                      size_t each, struct error *err)
+bool world_train_axes(struct world *world, float (*calls)[SUPERVECTOR], const size_t *starts,
+                      size_t speakers, struct error *err)
 {
     vector *means = calloc(speakers + 2UL * AXES, sizeof *means);
     if (!means)
         return FAIL_MEMORY(err);
     vector *axes = means + speakers, *scratch = axes + AXES;
     float variances[AXES];
-    separate(means, calls, speakers, each);
+    separate(means, calls, starts, speakers);
     for (size_t i = 0; i < speakers; i++)
         add(axes[0], means[i], 1);
     normalise(axes[0]);
-    find_axes(axes, variances, 1, NUISANCE_AXES, calls, speakers * each, scratch);
+    find_axes(axes, variances, 1, NUISANCE_AXES, calls, starts[speakers], scratch);
     for (size_t i = 0; i < speakers; i++) {
         project_out(means[i], axes, NUISANCE_AXES);
         normalise(means[i]);
