@@ -7,109 +7,90 @@ static const float relevance = 4; /* frames' worth of trust in the speaker-indep
 static const float neighbour_share = 0.4F;
 static const float least_frames = 0.4F; /* behind a shift, for it to be kept */
 
-static void observe_frame(struct link_evidence *restrict evidence, struct decoding *decoding,
-                          size_t t, size_t link, float weight)
+static void observe(struct link_evidence *evidence, struct decoding *decoding, size_t link,
+                    size_t reach)
 {
     const struct gaussians *gaussians = &decoding->set->gaussians[decoding->links[link].state];
-    struct fit fit;
-    decoding_fit(&fit, decoding, t, link);
-    for (size_t k = 0; k < MIXTURE; k++) {
-        const float share = weight * fit.posteriors[k];
-        if (share < 0.01F)
-            continue;
-        evidence->frames[k] += share;
-        for (size_t d = 0; d < MAX_FEATURES; d++)
-            evidence->offsets[k].at[d] += share * (decoding->x.at[d] - gaussians->at[k].mean[d]);
-    }
-}
-
-void adaptation_observe(struct link_evidence *evidence, struct alignment *alignment, size_t reach)
-{
-    struct decoding *decoding = &alignment->decoding;
-    for (size_t i = 0, t = 0; i < decoding->length; i++) {
-        for (; t < decoding->ends[i]; t++) {
-            float weight = 1;
-            observe_frame(&evidence[1 + i], decoding, t, i, weight);
-            for (size_t step = 1; step <= reach; step++) {
-                weight *= neighbour_share;
-                if (i >= step)
-                    observe_frame(&evidence[1 + i - step], decoding, t, i - step, weight);
-                if (i + step < decoding->length)
-                    observe_frame(&evidence[1 + i + step], decoding, t, i + step, weight);
-            }
+    for (size_t i = link > reach ? link - reach : 0; i <= link + reach && i < decoding->length;
+         i++) {
+        float weight = 1;
+        for (size_t step = i > link ? i - link : link - i; step > 0; step--)
+            weight *= neighbour_share;
+        for (size_t t = i ? decoding->ends[i - 1] : 0; t < decoding->ends[i]; t++) {
+            float posteriors[MIXTURE];
+            const struct features *x = decoding_features(decoding, t);
+            phone_set_score(decoding->set, decoding->links[link].state, x, posteriors);
+            decoding->set->kernels->observe(evidence, gaussians->at, posteriors, weight, x->at);
         }
     }
 }
 
-void adaptation_recall(struct link_evidence *restrict evidence, const struct phone_set *set,
-                       const struct voiceprint *print, float weight)
+static void gather(struct link_evidence *evidence, const struct phone_set *set,
+                   const struct lessons *lessons, size_t link)
 {
-    for (size_t i = 0; i < print->chain.length; i++) {
-        const struct link *link = &print->chain.links[i];
-        for (size_t j = 0; j < link->shifts; j++) {
-            const struct shift *shift = &print->shifts[link->first_shift + j];
-            const float *variance = set->gaussians[link->state].at[shift->gaussian].variance;
-            const float frames = (float)shift->frames / SHIFT_SCALE;
-            const float scale = weight * (frames + relevance) / SHIFT_SCALE;
-            evidence[i].frames[shift->gaussian] += weight * frames;
-            for (size_t d = 0; d < MAX_FEATURES; d++)
-                evidence[i].offsets[shift->gaussian].at[d] +=
-                    scale * (float)shift->slope[d] * variance[d];
-        }
+    *evidence = (struct link_evidence){0};
+    for (size_t i = 0; i < COUNT(lessons->memories) && lessons->memories[i].print; i++) {
+        const struct voiceprint *print = lessons->memories[i].print;
+        const struct link *known = &print->chain.links[link];
+        set->kernels->recall(evidence, set->gaussians[known->state].at,
+                             print->shifts + known->first_shift, known->shifts,
+                             lessons->memories[i].weight, relevance);
     }
+    /* An alignment leaves out the silences at the chain's ends. */
+    for (size_t i = 0; i < lessons->take_count; i++)
+        if (link > 0 && link <= lessons->takes[i].decoding.length)
+            observe(evidence, &lessons->takes[i].decoding, link - 1, lessons->reach);
 }
 
-/* A mean moved by δ gains δ (x - mean - δ / 2) / variance. */
-static void make_shift(struct shift *restrict out, const struct gaussian *gaussian,
-                       const struct features *offset, float frames)
+static size_t count_supported(const float *frames, size_t count, float least)
 {
-    float costs[MAX_FEATURES];
-    const float scale = SHIFT_SCALE / (frames + relevance);
-    for (size_t d = 0; d < MAX_FEATURES; d++) {
-        const float exact = scale * offset->at[d] / (gaussian->variance[d] + 1e-9F);
-        const float bounded = exact > 127 ? 127 : exact < -127 ? -127 : exact;
-        out->slope[d] = (int8_t)((int)(bounded + 128.5F) - 128);
-        const float slope = (float)out->slope[d] / SHIFT_SCALE;
-        costs[d] = slope * (gaussian->mean[d] + 0.5F * slope * gaussian->variance[d]);
-    }
-    out->bias = -features_sum(costs, MAX_FEATURES);
-    out->frames = (uint16_t)fminf(frames * SHIFT_SCALE + 0.5F, UINT16_MAX);
+    uint32_t supported = 0;
+    for (size_t i = 0; i < count; i++)
+        supported += frames[i] >= least;
+    return supported;
 }
 
-static size_t count_shifts(const struct link_evidence *evidence, size_t links, float least)
+/* Drops the shifts with the fewest `frames`, until the rest fit in a voiceprint. */
+static void prune(struct voiceprint *print, const float *frames)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < links; i++)
-        for (size_t k = 0; k < MIXTURE; k++)
-            count += evidence[i].frames[k] >= least;
-    return count;
+    float least = least_frames;
+    while (count_supported(frames, print->shift_count, least) >
+           voiceprint_room(print->chain.length))
+        least *= 1.05F;
+    print->shift_count = 0;
+    for (struct link *link = print->chain.links; link < print->chain.links + print->chain.length;
+         link++) {
+        const size_t first = link->first_shift, end = first + link->shifts;
+        link->first_shift = (uint16_t)print->shift_count;
+        for (size_t i = first; i < end; i++)
+            if (frames[i] >= least)
+                print->shifts[print->shift_count++] = print->shifts[i];
+        link->shifts = (uint8_t)(print->shift_count - link->first_shift);
+    }
 }
 
 bool adaptation_estimate(struct voiceprint *print, const struct phone_set *set,
-                         const struct link_evidence *evidence, struct error *err)
+                         const struct lessons *lessons, struct error *err)
 {
-    const size_t room = voiceprint_room(print->chain.length);
-    float least = least_frames;
-    while (count_shifts(evidence, print->chain.length, least) > room)
-        least *= 1.05F;
-    free(print->shifts);
-    print->shifts = malloc(room * sizeof *print->shifts);
-    if (!print->shifts)
+    const size_t most = print->chain.length * MIXTURE;
+    struct shift *shifts = malloc(most * (sizeof *shifts + sizeof(float)));
+    if (!shifts)
         return FAIL_MEMORY(err);
-
-    print->shift_count = 0;
+    float *frames = (float *)(shifts + most);
+    size_t count = 0;
     for (size_t i = 0; i < print->chain.length; i++) {
         struct link *link = &print->chain.links[i];
-        link->first_shift = (uint16_t)print->shift_count;
-        for (size_t k = 0; k < MIXTURE; k++) {
-            if (evidence[i].frames[k] < least)
-                continue;
-            struct shift *shift = &print->shifts[print->shift_count++];
-            make_shift(shift, &set->gaussians[link->state].at[k], &evidence[i].offsets[k],
-                       evidence[i].frames[k]);
-            shift->gaussian = (uint16_t)k;
-        }
-        link->shifts = (uint8_t)(print->shift_count - link->first_shift);
+        struct link_evidence evidence; /* one link's at a time stays in the cache */
+        gather(&evidence, set, lessons, i);
+        link->first_shift = (uint16_t)count;
+        link->shifts = (uint8_t)set->kernels->estimate(
+            shifts + count, set->gaussians[link->state].at, &evidence, least_frames, relevance);
+        for (size_t end = count + link->shifts; count < end; count++)
+            frames[count] = evidence.frames[shifts[count].gaussian];
     }
+    free(print->shifts);
+    print->shifts = shifts;
+    print->shift_count = count;
+    prune(print, frames);
     return true;
 }

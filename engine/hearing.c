@@ -39,6 +39,10 @@ bool hearing_read(struct hearing *hearing, struct error *err)
 {
     if (!read_block(hearing, err))
         return false;
+    /* Thousands of other calls have been heard since the last block. Asked for together, the
+     * frames arrive far sooner than one by one. */
+    for (size_t t = 0; t < hearing->frames.count; t++)
+        __builtin_prefetch(&hearing->frames.at[t].level);
     hearing->levels = activity_select(hearing->loud, hearing->frames);
     return true;
 }

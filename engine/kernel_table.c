@@ -7,6 +7,9 @@ const struct kernels LEVELLED(kernels) = {
     .prediction = LEVELLED(kernel_prediction),
     .mixture = LEVELLED(kernel_mixture),
     .gain = LEVELLED(kernel_gain),
+    .observe = LEVELLED(kernel_observe),
+    .recall = LEVELLED(kernel_recall),
+    .estimate = LEVELLED(kernel_estimate),
     .dense = LEVELLED(kernel_dense),
     .step = LEVELLED(kernel_step),
 };

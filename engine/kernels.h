@@ -60,6 +60,16 @@ struct shift {
     uint16_t gaussian;
 };
 
+struct gaussian {
+    float weight, mean[SHIFT_DIMENSIONS], variance[SHIFT_DIMENSIONS];
+};
+
+/* What a speaker's frames say about one state's Gaussians. Zero is the initial value. */
+struct link_evidence {
+    _Alignas(4 * WIDEST) float frames[MIXTURE];
+    float offsets[MIXTURE][SHIFT_DIMENSIONS]; /* sum of (x - mean), weighted by posterior */
+};
+
 enum {
     PANEL = 2 * WIDEST, /* outputs whose weights lie together */
     QUAD = 4,           /* inputs whose products one lane adds at once */
@@ -90,6 +100,14 @@ struct kernels {
     /* The sum of what the shifts add, each weighted by its Gaussian's posterior. */
     float (*gain)(const float posteriors[MIXTURE], const struct shift *shifts, size_t count,
                   const float x[SHIFT_DIMENSIONS]);
+    /* These two add `weight` times a frame, or the evidence that shifts were made from. */
+    void (*observe)(struct link_evidence *evidence, const struct gaussian at[MIXTURE],
+                    const float posteriors[MIXTURE], float weight, const float x[SHIFT_DIMENSIONS]);
+    void (*recall)(struct link_evidence *evidence, const struct gaussian at[MIXTURE],
+                   const struct shift *shifts, size_t count, float weight, float relevance);
+    /* Makes the MAP shift of each Gaussian that has `least` frames, and returns how many. */
+    size_t (*estimate)(struct shift *out, const struct gaussian at[MIXTURE],
+                       const struct link_evidence *evidence, float least, float relevance);
     /* Applies a layer to `rows` inputs that start `stride` floats apart, and so may overlap. Each
      * row is first rounded to DENSE_LEVELS steps from its least value to its greatest. */
     void (*dense)(float *out, const struct dense *layer, const float *in, size_t stride,

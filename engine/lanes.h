@@ -31,6 +31,9 @@ __typeof__(*((struct kernels *)0)->spectrum) LEVELLED(kernel_spectrum);
 __typeof__(*((struct kernels *)0)->prediction) LEVELLED(kernel_prediction);
 __typeof__(*((struct kernels *)0)->mixture) LEVELLED(kernel_mixture);
 __typeof__(*((struct kernels *)0)->gain) LEVELLED(kernel_gain);
+__typeof__(*((struct kernels *)0)->observe) LEVELLED(kernel_observe);
+__typeof__(*((struct kernels *)0)->recall) LEVELLED(kernel_recall);
+__typeof__(*((struct kernels *)0)->estimate) LEVELLED(kernel_estimate);
 __typeof__(*((struct kernels *)0)->dense) LEVELLED(kernel_dense);
 __typeof__(*((struct kernels *)0)->step) LEVELLED(kernel_step);
 
@@ -58,7 +61,7 @@ static inline lanes lanes_widen(const int8_t *from)
     return __builtin_convertvector(wide, lanes);
 }
 
-/* Stores values from 0 to 127 as bytes. */
+/* Stores values from -128 to 127 as bytes. */
 static inline void lanes_narrow(uint8_t *to, lane_bits value)
 {
 #if defined(LEVEL_AVX512)

@@ -245,19 +245,17 @@ bool phrase_adapt(struct bytes *out, struct phrase *phrase, const struct voicepr
     const size_t links = enrolled->chain.length;
     struct voiceprint adapted = {.chain = {malloc(links * sizeof(struct link)), links},
                                  .voice = enrolled->voice};
-    struct link_evidence *evidence = calloc(links, sizeof *evidence);
-    bool ok = (adapted.chain.links && evidence) || FAIL_MEMORY(err);
-    if (ok) {
-        /* The enrolment keeps its whole weight, and what earlier calls added fades by a third. */
-        memcpy(adapted.chain.links, enrolled->chain.links, links * sizeof(struct link));
-        adaptation_recall(evidence, set, enrolled, enrolled == current ? 1 : 1.0F / 3);
-        if (enrolled != current)
-            adaptation_recall(evidence, set, current, 2.0F / 3);
-        adaptation_observe(evidence, &phrase->alignment, 0);
-        ok = adaptation_estimate(&adapted, set, evidence, err) &&
-             voiceprint_pack(out, &adapted, phrase->models->id, err);
+    if (!adapted.chain.links)
+        return FAIL_MEMORY(err);
+    memcpy(adapted.chain.links, enrolled->chain.links, links * sizeof(struct link));
+    /* The enrolment keeps its whole weight, and what earlier calls added fades by a third. */
+    struct lessons lessons = {&phrase->alignment, 1, .memories = {{enrolled, 1}}};
+    if (enrolled != current) {
+        lessons.memories[0].weight = 1.0F / 3;
+        lessons.memories[1] = (struct memory){current, 2.0F / 3};
     }
-    free(evidence);
+    const bool ok = adaptation_estimate(&adapted, set, &lessons, err) &&
+                    voiceprint_pack(out, &adapted, phrase->models->id, err);
     voiceprint_free(&adapted);
     return ok;
 }

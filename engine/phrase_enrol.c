@@ -70,14 +70,8 @@ static void learn_sounds(struct voiceprint *print, struct alignment *takes, size
 static bool learn_shifts(struct voiceprint *print, const struct phone_set *set,
                          struct alignment *takes, size_t count, struct error *err)
 {
-    struct link_evidence *evidence = calloc(print->chain.length, sizeof *evidence);
-    if (!evidence)
-        return FAIL_MEMORY(err);
-    for (size_t take = 0; take < count; take++)
-        adaptation_observe(evidence, &takes[take], REACH);
-    const bool ok = adaptation_estimate(print, set, evidence, err);
-    free(evidence);
-    return ok;
+    const struct lessons lessons = {.takes = takes, .take_count = count, .reach = REACH};
+    return adaptation_estimate(print, set, &lessons, err);
 }
 
 static bool align_takes(struct voiceprint *print, struct alignment *aligned,

@@ -6,9 +6,7 @@
 
 /* The form in which a state is estimated and stored. Unused Gaussians weigh 0. */
 struct gaussians {
-    struct gaussian {
-        float weight, mean[MAX_FEATURES], variance[MAX_FEATURES];
-    } at[MIXTURE];
+    struct gaussian at[MIXTURE];
 };
 
 /* The form in which the mixture kernel evaluates it. */

@@ -254,6 +254,49 @@ static void gain_weighs_each_shift(void **state)
     }
 }
 
+/* A frame, and then the recall of what it taught, must each give the shifts of plain MAP. */
+static void adaptation_moves_means_by_their_evidence(void **state)
+{
+    (void)state;
+    const float weight = 8, relevance = 4, least = 0.4F;
+    const struct kernels *kernels;
+    struct gaussian at[MIXTURE];
+    float posteriors[MIXTURE], x[SHIFT_DIMENSIONS];
+    uint64_t seed = 7;
+    for (size_t d = 0; d < SHIFT_DIMENSIONS; d++) {
+        x[d] = between(&seed, -2, 2);
+        for (size_t k = 0; k < MIXTURE; k++) {
+            at[k].mean[d] = between(&seed, -2, 2);
+            at[k].variance[d] = between(&seed, 0.1F, 1);
+            posteriors[k] = k % 2 ? (float)k / 32 : 0.01F;
+        }
+    }
+    for (size_t level = 0; (kernels = kernels_level(level)); level++) {
+        struct link_evidence seen = {0}, recalled = {0};
+        struct shift shifts[MIXTURE], again[MIXTURE];
+        kernels->observe(&seen, at, posteriors, weight, x);
+        const size_t count = kernels->estimate(shifts, at, &seen, least, relevance);
+        assert_int_equal(count, MIXTURE / 2 - 1);
+        for (size_t i = 0, k = 3; i < count; i++, k += 2) {
+            const double frames = weight * posteriors[k];
+            double bias = 0;
+            for (size_t d = 0; d < SHIFT_DIMENSIONS; d++) {
+                const double move = frames * (x[d] - at[k].mean[d]) / (frames + relevance);
+                const double slope = (double)shifts[i].slope[d] / SHIFT_SCALE;
+                const double exact = SHIFT_SCALE * move / at[k].variance[d];
+                assert_near(shifts[i].slope[d], fmax(-127, fmin(exact, 127)), 0.501);
+                bias -= slope * (at[k].mean[d] + slope * at[k].variance[d] / 2);
+            }
+            assert_int_equal(shifts[i].gaussian, k);
+            assert_near(shifts[i].frames, SHIFT_SCALE * frames, 0.5);
+            assert_near(shifts[i].bias, bias, 1e-3);
+        }
+        kernels->recall(&recalled, at, shifts, count, 1, relevance);
+        assert_int_equal(kernels->estimate(again, at, &recalled, least, relevance), count);
+        assert_memory_equal(again, shifts, count * sizeof *shifts);
+    }
+}
+
 /* Every number of rows up to two of the tallest tiles, from inputs that overlap. Each row holds the
  * ends of its range, and the first outputs have the extreme weights, at which a sum might clip. */
 static void dense_is_a_matrix_product(void **state)
@@ -346,6 +389,7 @@ int main(void)
         cmocka_unit_test(silence_and_full_scale_stay_in_range),
         cmocka_unit_test(mixture_is_the_sum_of_its_gaussians),
         cmocka_unit_test(gain_weighs_each_shift),
+        cmocka_unit_test(adaptation_moves_means_by_their_evidence),
         cmocka_unit_test(dense_is_a_matrix_product),
         cmocka_unit_test(a_step_takes_the_best_of_three),
         cmocka_unit_test(the_environment_picks_a_level),
