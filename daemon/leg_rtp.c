@@ -40,6 +40,7 @@ struct port {
     LIST_ENTRY(port) link; /* while it has room */
     int fd;
     union address address;
+    const struct peers *peers; /* the list that it lets in, which a reload replaces */
     int64_t heard_ms, read_ms;
     unsigned count, live;
     struct route routes[LEGS_PER_PORT];
@@ -194,10 +195,12 @@ static bool open_port(struct port **out, struct daemon *daemon, struct loop *loo
     if (!port)
         return FAIL_MEMORY(err);
     port->address = first_address(daemon->config);
+    port->peers = &daemon->config->allowed_peers;
     port->fd = socket(port->address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (port->fd < 0)
         error_set(err, ERROR_EXHAUSTED, "cannot open a port for RTP: %s", strerror(errno));
-    if (port->fd < 0 || !bind_next(port, daemon, err)) {
+    if (port->fd < 0 || !peers_filter(port->peers, port->fd, port->address.any.sa_family, err) ||
+        !bind_next(port, daemon, err)) {
         if (port->fd >= 0)
             close(port->fd);
         free(port);
@@ -227,7 +230,7 @@ static bool find_port(struct port **out, struct daemon *daemon, struct loop *loo
 {
     *out = LIST_FIRST(&vacant);
     for (int tried = 0; *out && tried < PORTS_TRIED; tried++, *out = LIST_NEXT(*out, link))
-        if (can_tell_apart(*out, sender))
+        if ((*out)->peers == &daemon->config->allowed_peers && can_tell_apart(*out, sender))
             return true;
     return open_port(out, daemon, loop, err);
 }

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <event2/listener.h>
 #include <openssl/ssl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -14,6 +15,7 @@
 enum {
     PAUSE_MS = 2,
     WARNING_INTERVAL_MS = 10000,
+    SPARE_DESCRIPTORS = 320,
     MAX_DISPLACING = 16, /* connections past the limit, on their way to take others' places */
 };
 
@@ -37,6 +39,17 @@ struct arrival {
     unsigned turn, loops_tried;
 };
 
+/* A quarter of the descriptors stay free for RTP, and some more for the store and the monitor. */
+static unsigned connection_limit(const struct config *config)
+{
+    struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &files);
+    const rlim_t quarter = files.rlim_cur / 4;
+    const rlim_t share =
+        2 * quarter > SPARE_DESCRIPTORS ? 3 * quarter - SPARE_DESCRIPTORS : quarter;
+    return share < config->max_connections ? (unsigned)share : config->max_connections;
+}
+
 static struct loop *loop_of(const struct arrival *arrival)
 {
     return arrival->daemon->loops[arrival->turn % arrival->daemon->loop_count];
@@ -53,9 +66,13 @@ static void arrive(struct task *task)
         loop_post(loop_of(arrival), task);
         return;
     }
-    if (arrival->fd >= 0 && welcome) {
+    if (arrival->fd < 0) {
+        const unsigned limit = connection_limit(daemon->config);
+        while (atomic_load(&daemon->connections) > limit && link_make_room())
+            continue;
+    } else if (welcome) {
         link_open(daemon, loop_of(arrival), arrival->fd, arrival->tls, arrival->protocol);
-    } else if (arrival->fd >= 0) {
+    } else {
         close(arrival->fd);
         atomic_fetch_sub(&daemon->connections, 1);
     }
@@ -103,15 +120,6 @@ static void take_a_break(struct listener *listener)
     timer_set(listener->resume, PAUSE_MS);
 }
 
-/* A quarter of the descriptors stay free for RTP and the store. */
-static unsigned connection_limit(const struct config *config)
-{
-    struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
-    getrlimit(RLIMIT_NOFILE, &files);
-    const rlim_t share = files.rlim_cur / 4 * 3;
-    return share < config->max_connections ? (unsigned)share : config->max_connections;
-}
-
 static void on_accept(struct evconnlistener *socket, evutil_socket_t fd, struct sockaddr *from,
                       int from_size, void *context)
 {
@@ -143,8 +151,10 @@ static void on_accept(struct evconnlistener *socket, evutil_socket_t fd, struct 
 /* Out of descriptors, the port stays readable, and would spin the thread. */
 static void on_error(struct evconnlistener *socket, void *context)
 {
-    (void)socket;
     const int cause = errno;
+    /* The last descriptor has gone to a newcomer, who must not be thrown out for nobody. */
+    if (!poll(&(struct pollfd){evconnlistener_get_fd(socket), POLLIN, 0}, 1, 0))
+        return;
     warn(context, "cannot accept connections", strerror(cause));
     take_a_break(context);
     if (cause == EMFILE || cause == ENFILE)

@@ -4,7 +4,7 @@
 
 #include "daemon/address.h"
 
-enum { PEERS_MAX = 256 };
+enum { PEERS_MAX = 100 };
 
 /* With none listed, as in all zeros, only loopback is allowed. */
 struct peers {
@@ -19,5 +19,9 @@ struct peers {
 bool peers_parse(struct peers *out, const char *text, struct error *err);
 
 bool peers_allow(const struct peers *peers, const union address *address);
+
+/* Has the kernel drop the datagrams of hosts that aren't listed, before they take any of a socket's
+ * buffer. This machine's own pass. With none listed, it does nothing. */
+bool peers_filter(const struct peers *peers, int fd, sa_family_t family, struct error *err);
 
 #endif
