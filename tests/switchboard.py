@@ -56,7 +56,8 @@ class RtpCall:
         self.socket.bind(("127.0.0.1", 0))
         sender = f"127.0.0.1:{self.socket.getsockname()[1]}"
         self.events = client.OpenRtpCall(order=order, sender=sender, **fields)
-        self.address = endpoint(next(self.events).rtp_address)
+        first = next(self.events)
+        self.address, self.ticket = endpoint(first.rtp_address), first.ticket
 
     def send(self, *packets):
         for packet in packets:

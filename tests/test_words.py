@@ -8,6 +8,7 @@ from collections import Counter
 import pytest
 from harness import ULAW, Daemon, chunks, fails, pb
 from idiolects import talk
+from speech import say
 from switchboard import LISTENERS, RtpCall, pcm, rtp_packets, send_audiosocket
 from test_cli import rows, viv, viv_json, write_list
 
@@ -62,7 +63,7 @@ def test_words_move_the_score_and_too_few_leave_it_alone(weigh):
 
 
 def test_the_right_words_let_no_other_voice_in(daemon, voices):
-    for audio in voices.impostor * 2, b"\xff" * 40000:
+    for audio in say(voices.text, voice="slt") * 2, b"\xff" * 40000:
         outcome = daemon.admin.verify("ada", audio, mode=pb.FREE, transcript=talk("ada", 2000))
         assert outcome.verdict != pb.ACCEPT
 
@@ -248,5 +249,9 @@ def test_the_comparison_has_every_system_and_plot(labelled, tmp_path):
     assert eer["10 min", "acoustic"] == eer["30 min", "acoustic"] > eer["30 min", "svm-rbf-0.5"]
     assert eer["10 min", "idiolect"] > eer["30 min", "idiolect"]
     page = (tmp_path / "page.html").read_text()
-    assert (page.count("role='img'"), page.count(", smoothed"), page.count("<circle")) == (9, 4, 320)
+    assert (page.count("role='img'"), page.count(", smoothed"), page.count("<circle")) == (
+        9,
+        4,
+        320,
+    )
     assert "nan" not in page and "<ada>" not in page

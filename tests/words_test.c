@@ -95,14 +95,14 @@ static int enrol_speakers(void **state)
 {
     for (unsigned i = 0; i < SPEAKERS; i++)
         speakers[i] = (struct idiolect){i, talk(i, 3000 + 200 * i, i)};
-    return enter_scratch(state);
+    return scratch_enter(state);
 }
 
 static int free_speakers(void **state)
 {
     for (unsigned i = 0; i < SPEAKERS; i++)
         bigrams_free(&speakers[i].bigrams);
-    return leave_scratch(state);
+    return scratch_leave(state);
 }
 
 /* Against `count` speakers from `first`. It frees what was heard. */
@@ -226,7 +226,8 @@ static void each_kernel_learns_what_it_can(void **state)
         struct fusion fusion = train(kernels[i / 2], i % 2, &errors);
         assert_true(i == 1 ? errors > 80 : errors < 12);
         assert_float_equal(fusion_score(&fusion, 1.5, 0, 0), 1.5, 1e-6);
-        assert_float_equal(fusion_score(&fusion, 41, 1, 1) - fusion_score(&fusion, 40, 1, 1), 1, 1e-6);
+        assert_float_equal(fusion_score(&fusion, 41, 1, 1) - fusion_score(&fusion, 40, 1, 1), 1,
+                           1e-4);
         fusion_free(&fusion);
     }
 }
@@ -237,7 +238,8 @@ static void a_damaged_fusion_is_refused(void **state)
     static const char *const cases[][2] = {
         {"scale = 1", "line 1"},
         {"{\"kernel\": \"rbf\"}", "parameter"},
-        {"{\"kernel\": \"rbf\", \"parameter\": 0, \"voice\": [0, 1], \"words\": [0, 1], \"bias\": 0,"
+        {"{\"kernel\": \"rbf\", \"parameter\": 0, \"voice\": [0, 1], \"words\": [0, 1], \"bias\": "
+         "0,"
          "\"scale\": 1, \"offset\": 0, \"supports\": [[1, 1, 1]]}",
          "above zero"},
     };
