@@ -33,9 +33,10 @@ static bool converse(struct progress_report *out, void *state, struct hearing *h
 {
     struct listening *it = state;
     struct conversation *conversation = &it->conversation;
-    const size_t quiet_ms = hearing->levels.loud
-                                ? (hearing->frames.count - hearing->levels.end) * FRAME_MS
-                                : conversation_silence_ms(conversation, hearing);
+    const size_t quiet_ms =
+        hearing->levels.loud
+            ? (hearing->frames.count - hearing->levels.end) * FRAME_MS
+            : conversation_silence_ms(conversation, hearing) + hearing->frames.count * FRAME_MS;
     const bool spoken = conversation->speech + hearing->levels.loud >= LEAST_FRAMES;
     const bool paused = quiet_ms >= (spoken ? it->pause_ms : it->no_input_ms);
     if (!last && !paused && conversation_wait(conversation, hearing, ENOUGH_FRAMES))

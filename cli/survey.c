@@ -134,7 +134,7 @@ static size_t line_up(struct sketch *out, const struct survey *survey, const str
     if (own == SIZE_MAX)
         return 0;
     for (size_t i = 0; survey->kind == SKETCH_FREE && i < corpus->voiceprints.count; i++)
-        if (i != own && ++count && out)
+        if (i != own && survey->sketched[i] && ++count && out)
             out[count] = survey->sketches[i];
     if (out)
         out[0] = survey->sketches[own];

@@ -6,6 +6,8 @@
 
 #include <stdio.h>
 
+enum { CONVERSATION_MS = 120000 }; /* a session waits twice this for enough speech */
+
 bool order_identify(struct order *order, const struct daemon *daemon,
                     const struct store_grant *grant, const char *group, bool patient,
                     struct error *err)
@@ -17,6 +19,8 @@ bool order_identify(struct order *order, const struct daemon *daemon,
     *order = (struct order){
         .mode = &mode_identify, .grant = *grant, .policy = *daemon->policy, .patient = patient};
     snprintf(order->group, sizeof order->group, "%s", group);
+    if (patient)
+        order->policy.max_call_ms = CONVERSATION_MS;
     return rosters_check(daemon->rosters, err);
 }
 

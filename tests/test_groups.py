@@ -1,7 +1,7 @@
 """Groups, identification and watch lists."""
 
 import shutil
-from functools import cache
+from functools import cache, partial
 
 import pytest
 from harness import SOURCE, ULAW, Daemon, Feed, chunks, fails, pb, wait_for
@@ -25,6 +25,7 @@ STORY = (
     "I would also like to change the address that you hold for me, since we moved house in June."
 )
 CHAT = "Good morning, I would like to know when my new card will arrive, as I travel on Friday."
+QUESTIONS = [pb.Question(prompt="p", answer=text) for text in ("15213", "412-268-3000")]
 
 
 def her(voices, take):
@@ -106,7 +107,7 @@ def test_a_search_follows_every_change(site, voices):
 
 def test_members_join_all_or_none(site):
     site.SetGroup(group="new")
-    site.SetQuestions(speaker="mute", questions=[pb.Question(prompt="p", answer="Paris")] * 2)
+    site.SetQuestions(speaker="mute", questions=QUESTIONS)
     for name, words in (("ghost", "unknown speaker"), ("mute", "no voiceprint")):
         with fails("NOT_FOUND", words):
             site.AddMembers(group="new", speakers=["ada", name])
@@ -125,20 +126,22 @@ def test_members_join_all_or_none(site):
 
 
 def test_every_transport_identifies(site, daemon, voices):
+    audio = voices.genuine + b"\xff" * 16000
     first = pb.IdentifyRequest(group="staff", format=ULAW)
-    feed = Feed(first, *(pb.IdentifyRequest(audio=[cut]) for cut in chunks(voices.genuine, 800)))
+    feed = Feed(first, *(pb.IdentifyRequest(audio=[cut]) for cut in chunks(audio, 800)))
     (event,) = site.StreamIdentify(feed)  # the pause ends it, though the stream stays open
     feed.close()
     assert event.outcome.identification.speaker == "ada"
+    assert event.outcome.audio_ms < len(audio) / 8
 
     order = pb.Order(identify=pb.Order.Search(group="staff"))
     call = RtpCall(site, order)
-    call.send(*rtp_packets(voices.genuine))
+    call.send(*rtp_packets(audio))
     assert call.finish()[-1].outcome.identification.speaker == "ada"
 
     ports = daemon.admin.GetCapacity()
     ticket = agi(ports.fastagi_address, site.token, "identify?group=staff")["VIV_TICKET"]
-    send_audiosocket(ports.audiosocket_address, ticket, pcm(voices.genuine))
+    send_audiosocket(ports.audiosocket_address, ticket, pcm(audio))
     result = agi(ports.fastagi_address, site.token, f"result?ticket={ticket}")
     assert (result["VIV_REASON"], result["VIV_MATCH"]) == ("identified", "ada")
 
@@ -171,8 +174,7 @@ def test_a_hit_in_one_step_holds_the_later_ones(site, voices):
     answers = ["one five two one three", "four one two two six eight three zero zero zero"]
     site.enrol("crook", [spoken(answers[0], take) for take in (1, 2, 3)])
     watch(site, "crook")
-    written = [pb.Question(prompt="p", answer=text) for text in ("15213", "412-268-3000")]
-    site.SetQuestions(speaker="bob", questions=written, enrol_automatically=True)
+    site.SetQuestions(speaker="bob", questions=QUESTIONS, enrol_automatically=True)
     first = site.reply(site.Begin(speaker="bob"), spoken(answers[0]))
     assert (first.reason, hits(first)) == (pb.MORE_NEEDED, [("fraud", "crook")])
     last = site.reply(first.next, spoken(answers[1], 0, "slt"))
@@ -197,7 +199,7 @@ def test_a_hit_reaches_the_dialplan_but_not_a_websocket(site, daemon, voices):
     watch(site, "ada")
     ports = daemon.admin.GetCapacity()
     ticket = site.CreateTicket(verify=pb.Order.Claim(speaker="ada")).ticket
-    url = f"ws://{ports.websocket_address}/freeswitch?ticket={ticket}"
+    url = f"ws://{ports.websocket_address}/freeswitch?rate=8000&ticket={ticket}"
     (reply,) = send_websocket(url, chunks(pcm(voices.genuine), 320))
     assert "unsure" in reply and "fraud" not in reply and "ada" not in reply
     result = agi(ports.fastagi_address, site.token, f"result?ticket={ticket}")
@@ -234,9 +236,9 @@ def test_groups_outlast_a_change_of_models_and_a_full_cache(tmp_path, voices):
         daemon.stop()
         daemon.start(group_cache_mb=0)
         for group in ("staff", "more", "staff"):
-            reason = lambda: identify(daemon.admin, voices.genuine, group).reason  # noqa: B023, E731
-            wait_for(lambda: reason() != pb.UNSURE)
-            assert reason() == pb.IDENTIFIED
+            search = partial(identify, daemon.admin, voices.genuine, group)
+            wait_for(lambda search=search: search().reason != pb.UNSURE)
+            assert search().reason == pb.IDENTIFIED
 
 
 def test_viv(site, daemon, voice_folder, tmp_path):
