@@ -6,6 +6,7 @@
 #include "cli/trials.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static void write_text_cell(FILE *stream, const char *text)
@@ -20,8 +21,9 @@ static void write_results(FILE *stream, const struct trials *trials)
 {
     const struct corpus *corpus = &trials->corpus;
     fputs("voiceprint\taudio\tkind\tverdict\treason\tscore\tevidence\tearly\tspeech_ms\taudio_"
-          "ms\tgaussians\tbigrams\tconsulted\n",
+          "ms\tgaussians\tbigrams\tconsulted",
           stream);
+    fputs(trials->cpu_ns ? "\tcpu_us\n" : "\n", stream);
     for (size_t row = 0; row < corpus->trial_count; row++) {
         const struct outcome *outcome = &trials->outcomes[row];
         write_text_cell(stream, table_cell(corpus->trials, row, CORPUS_VOICEPRINT));
@@ -32,8 +34,13 @@ static void write_results(FILE *stream, const struct trials *trials)
             fprintf(stream, "%.9g\t%.9g", outcome->score, outcome->evidence);
         else
             fputc('\t', stream);
-        fprintf(stream, "\t%d\t%u\t%u\t%u\t%u\t%d\n", outcome->early, outcome->speech_ms,
+        fprintf(stream, "\t%d\t%u\t%u\t%u\t%u\t%d", outcome->early, outcome->speech_ms,
                 outcome->audio_ms, outcome->gaussians, outcome->bigrams, outcome->consulted);
+        if (trials->cpu_ns)
+            fputc('\t', stream);
+        if (trials->cpu_ns && trials->cpu_ns[row])
+            fprintf(stream, "%.0f", (double)trials->cpu_ns[row] / 1000);
+        fputc('\n', stream);
     }
 }
 
@@ -96,15 +103,25 @@ static bool present(const struct trials *trials, struct output_file *results,
     return ok;
 }
 
+static bool start_timing(struct trials *trials, struct error *err)
+{
+    if (cli_names_daemon(trials->cli))
+        return FAIL(err, ERROR_INVALID, "--timed works only without a daemon");
+    trials->cpu_ns = calloc(trials->corpus.trial_count + 1, sizeof *trials->cpu_ns);
+    return trials->cpu_ns || FAIL_MEMORY(err);
+}
+
 bool command_eval(struct cli *cli, struct error *err)
 {
     const char *results_path = NULL, *report_path = NULL;
+    bool timed = false;
     struct trial_options options = {0};
-    struct flag flags[2 + TRIAL_FLAG_COUNT] = {
+    struct flag flags[3 + TRIAL_FLAG_COUNT] = {
         {"out", "FILE.tsv", "write one row for each trial, in order", .text = &results_path},
         {"report", "FILE.html", "draw DET curves and score histograms", .text = &report_path},
+        {"timed", NULL, "add each target trial's CPU time to those rows", .on = &timed},
     };
-    trial_flags(flags + 2, &options);
+    trial_flags(flags + 3, &options);
     const struct usage usage = {
         "eval CORPUS [OPTION]...",
         "Enrols the voiceprints of CORPUS/enroll.tsv, runs the calls of CORPUS/trials.tsv,\n"
@@ -122,11 +139,13 @@ bool command_eval(struct cli *cli, struct error *err)
     struct output_file results = {0}, report = {0};
     const bool ok = cli_parse(cli, &usage, err) &&
                     trials_prepare(&trials, cli, &options, cli->operands.items[0], err) &&
+                    (!timed || start_timing(&trials, err)) &&
                     output_open(&results, results_path, err) &&
                     output_open(&report, report_path, err) && trials_run(&trials, err) &&
                     present(&trials, &results, &report, err);
     output_close(&results);
     output_close(&report);
+    free(trials.cpu_ns);
     trials_free(&trials);
     return ok;
 }

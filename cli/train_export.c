@@ -3,7 +3,9 @@
 #include "cli/output.h"
 #include "cli/parallel.h"
 #include "cli/progress.h"
+#include "codecs/simulator.h"
 #include "engine/activity.h"
+#include "engine/pretrained.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,6 +16,7 @@ static const double speeds[] = {0.84, 0.92, 1, 1.08, 1.17};
 struct export
 {
     const struct train_corpus *corpus;
+    enum export_kind kind;
     FILE *stream;
     struct progress progress;
 };
@@ -37,6 +40,32 @@ static bool write_speech(FILE *stream, size_t voice, struct frames frames, struc
     return true;
 }
 
+static bool write_bands(const struct export *export, size_t voice, struct samples call,
+                        struct error *err)
+{
+    struct frames frames = {0};
+    const bool ok = frontend_analyse(&frames, CEPSTRA_MEL, call, err) &&
+                    write_speech(export->stream, voice, frames, err);
+    free(frames.at);
+    return ok;
+}
+
+static bool write_mel_power(const struct export *export, size_t voice, struct samples call,
+                            struct error *err)
+{
+    struct mel_power *frames;
+    size_t count;
+    if (!pretrained_features(&frames, &count, call, err))
+        return false;
+    const uint32_t header[] = {(uint32_t)voice, (uint32_t)count};
+    flockfile(export->stream);
+    fwrite(header, sizeof header, 1, export->stream);
+    fwrite(frames, sizeof *frames, count, export->stream);
+    funlockfile(export->stream);
+    free(frames);
+    return true;
+}
+
 /* A voice's share grows with the root of its speech: a speaker with three words is heard over
  * many lines, and one with ten minutes doesn't drown the rest. */
 static bool export_voice(void *context, size_t voice, unsigned thread, struct error *err)
@@ -49,24 +78,26 @@ static bool export_voice(void *context, size_t voice, unsigned thread, struct er
     bool ok = true;
     for (size_t i = variant * speaker->count / COUNT(speeds); ok && wanted > 0; i++) {
         const struct train_utterance *utterance = &speaker->utterances[i % speaker->count];
-        struct frames frames = {0};
-        ok = train_corpus_render(&frames, export->corpus, utterance, CEPSTRA_MEL, speeds[variant],
-                                 voice << 32 | i, err) &&
-             write_speech(export->stream, voice, frames, err);
-        free(frames.at);
+        const struct simulated_line line = {voice << 32 | i, speeds[variant],
+                                            export->corpus->babble};
+        struct samples call = {0};
+        ok = simulator_send(&call, &line, utterance->audio, err) &&
+             (export->kind == EXPORT_BANDS ? write_bands : write_mel_power)(export, voice, call,
+                                                                            err);
+        free(call.data);
         wanted -= fmax(1, (double)utterance->audio.count / SAMPLE_RATE);
     }
     progress_step(&export->progress, 1);
     return ok;
 }
 
-bool train_export(const struct cli *cli, const struct train_corpus *corpus, const char *path,
-                  struct error *err)
+bool train_export(const struct cli *cli, const struct train_corpus *corpus, enum export_kind kind,
+                  const char *path, struct error *err)
 {
     struct output_file file;
     if (!output_open(&file, path, err))
         return false;
-    struct export export = {.corpus = corpus, .stream = file.stream};
+    struct export export = {.corpus = corpus, .kind = kind, .stream = file.stream};
     const size_t voices = corpus->count * COUNT(speeds);
     progress_start(&export.progress, cli, "voices", voices);
     const bool ok =
