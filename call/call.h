@@ -8,15 +8,11 @@
 #include "call/policy.h"
 #include "codecs/decoder.h"
 
-enum { CALL_RECENT = 20 }; /* fingerprints worth keeping for a speaker and a mode */
-
-struct transcript;
-
 /* What is known of the claimed speaker. The bytes are opaque outside the engine. */
 struct claim {
     struct bytes voiceprint;
     struct bytes adaptation; /* may be empty; dropping it undoes all adaptation */
-    struct bytes recent;     /* earlier calls' call_fingerprint(), end to end; may be empty */
+    struct bytes recent;     /* as for call_replays(); free speech compares each window with them */
     float carried;           /* outcome_carried() of this verification's last step, or 0 */
     /* For free speech, or NULL. It must outlive the call, and may grow between pieces of audio. */
     struct transcript *transcript;
@@ -72,8 +68,8 @@ struct bytes call_adaptation(const struct call *call);
  * model set, and belongs to the call. */
 struct bytes call_fingerprint(const struct call *call);
 
-/* Whether an accepted call replays one of `recent`, such as those stored since it began. It takes a
- * microsecond for each. Damaged fingerprints count as a replay. */
+/* Whether an accepted call replays one of `recent`: earlier calls' fingerprints, end to end. It
+ * takes a microsecond for each. Damaged fingerprints count as a replay. */
 bool call_replays(const struct call *call, struct bytes recent);
 
 #endif

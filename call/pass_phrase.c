@@ -9,7 +9,7 @@
 struct pass_phrase {
     struct verification v;
     struct voiceprint adapted;
-    struct bytes adaptation, recent;
+    struct bytes adaptation;
     struct probe *probe; /* made only for a call that would be accepted */
     bool replayed;
 };
@@ -21,8 +21,7 @@ static bool find_replay(struct pass_phrase *p, struct utterance utterance, struc
         return FAIL_MEMORY(err);
     /* By the phrase's own frames, so that no noise before it can push it out of the probe. */
     probe_make(p->probe, utterance, p->v.phrase.alignment.speech);
-    return probe_find(&p->replayed, p->probe, p->v.enrolled.takes, err) &&
-           (p->replayed || probe_find(&p->replayed, p->probe, p->recent, err));
+    return probe_find(&p->replayed, p->probe, p->v.enrolled.takes, err);
 }
 
 static bool judge(struct outcome *out, void *state, struct utterance utterance, struct error *err)
@@ -77,7 +76,6 @@ static void release(void *state)
     verification_free(&p->v);
     voiceprint_free(&p->adapted);
     free(p->adaptation.data);
-    free(p->recent.data);
     free(p->probe);
     free(p);
 }
@@ -97,15 +95,11 @@ bool call_verify(struct call **out, const struct models *models, const struct po
     if (!p)
         return FAIL_MEMORY(err);
     const bool adapted = claim->adaptation.size > 0;
-    p->recent = (struct bytes){malloc(claim->recent.size + 1), claim->recent.size};
-    if ((!p->recent.data && !FAIL_MEMORY(err)) ||
-        !verification_init(&p->v, models, policy, claim, err) ||
+    if (!verification_init(&p->v, models, policy, claim, err) ||
         (adapted && !voiceprint_unpack(&p->adapted, claim->adaptation, models->id, err))) {
         release(p);
         return false;
     }
-    if (p->recent.size)
-        memcpy(p->recent.data, claim->recent.data, p->recent.size);
     if (adapted)
         p->v.phrase.print = &p->adapted;
     return call_start(out, &mode, p, models, policy, format, err);

@@ -126,6 +126,14 @@ static void read_port(struct port *port, int64_t now)
     struct mmsghdr messages[BATCH];
     const int room = (int)port->count + 2; /* so that a tick's usual packets leave some over */
     port->read_ms = now;
+    for (unsigned i = 0; i < port->count; i++) {
+        const struct rtp_leg *leg = port->routes[i].leg;
+        if (leg) {
+            __builtin_prefetch(leg->rtp, 1);
+            __builtin_prefetch((const char *)leg->rtp + 64, 1);
+            session_prefetch(leg->leg.session);
+        }
+    }
     for (int reads = 0, got = room; got == room && reads < MAX_READS_PER_TICK; reads++) {
         for (int i = 0; i < room; i++) {
             vectors[i] = (struct iovec){data[i], MAX_DATAGRAM};

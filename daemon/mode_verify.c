@@ -7,17 +7,14 @@
 #include "daemon/rebuild.h"
 #include "engine/fingerprint.h"
 
-#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
-static_assert((int)STORE_MAX_FINGERPRINTS == (int)CALL_RECENT, "a call hears all that are kept");
-
 struct verifying {
-    int64_t revision;     /* of the voiceprint that was read */
-    int64_t enrolled_ms;  /* likewise */
-    int64_t fingerprint;  /* the serial number of the latest that the call was given */
-    struct bytes rebuilt; /* if that was from other models */
+    int64_t revision;                 /* of the voiceprint that was read */
+    int64_t enrolled_ms;              /* likewise */
+    struct bytes rebuilt;             /* if that was from other models */
+    struct store_fingerprints recent; /* read for an accept */
 };
 
 static bool check(struct order *order, struct store_tx *tx, struct error *err)
@@ -65,14 +62,13 @@ static bool start(struct attempt *attempt, struct audio_format format, struct er
     bool ok = store_read_begin(&tx, daemon->crew.store, err) &&
               store_get_voiceprint(tx, id, &stored, err) &&
               store_get_speaker(tx, id, &speaker, err) &&
-              store_get_fingerprints(tx, id, 0, &recent, err);
+              (id.print != PRINT_FREE || store_get_fingerprints(tx, id, &recent, err));
     const bool stale = ok && strcmp(stored.model_id, models_id(daemon->models)) != 0;
     ok = ok && (!stale || store_get_takes(tx, id, &takes, err));
     store_read_end(tx);
     verifying->revision = stored.revision;
     verifying->enrolled_ms = speaker.enrolled_ms;
-    /* A load test's few speakers stand for many, who seldom have two calls at once or in a day. */
-    verifying->fingerprint = attempt->order.load ? INT64_MAX : recent.latest;
+    /* A load test's few speakers stand for many, who seldom call twice in a day. */
     attempt->order.policy.adapt &= attempt->order.load || may_adapt(daemon->config, &speaker);
 
     struct claim claim = {stored.voiceprint, stored.adaptation, recent.joined,
@@ -99,20 +95,16 @@ static bool check_unchanged(const struct verifying *verifying, struct speaker_id
             FAIL(err, ERROR_ABORTED, "the voiceprint was replaced during the call"));
 }
 
-/* A parallel call with the same recording may have been accepted since this one began. Commits run
- * one at a time, so only the first of them gets past here. */
+/* Commits run one at a time, so of parallel calls with one recording only the first gets past. */
 static bool check_fresh(struct attempt *attempt, struct store_tx *tx, struct error *err)
 {
-    const struct verifying *verifying = attempt->state;
-    struct store_fingerprints since;
-    if (!store_get_fingerprints(tx, order_speaker(&attempt->order), verifying->fingerprint, &since,
-                                err))
+    struct store_fingerprints *recent = &((struct verifying *)attempt->state)->recent;
+    if (!store_get_fingerprints(tx, order_speaker(&attempt->order), recent, err))
         return false;
-    if (since.joined.size > 0 && call_replays(attempt->call, since.joined)) {
+    if (recent->joined.size > 0 && call_replays(attempt->call, recent->joined)) {
         attempt->result.outcome.verdict = VERDICT_REJECT;
         attempt->result.outcome.reason = REASON_REPLAY;
     }
-    store_fingerprints_free(&since);
     return true;
 }
 
@@ -134,7 +126,7 @@ static bool remember(struct attempt *attempt, struct store_tx *tx, struct error 
         fingerprint_disguise(fingerprint);
     attempt->result.adapted = adaptation.size > 0 && !verifying->rebuilt.data;
     return (fingerprint.size == 0 || !attempt->daemon->config->remember_attempts ||
-            store_add_fingerprint(tx, id, fingerprint, err)) &&
+            store_add_fingerprint(tx, id, &verifying->recent, fingerprint, err)) &&
            (!attempt->result.adapted ||
             store_put_adaptation(tx, id, verifying->revision, adaptation, err));
 }
@@ -154,7 +146,8 @@ static bool commit(struct attempt *attempt, struct store_tx *tx, struct error *e
 
 static void release(void *state)
 {
-    const struct verifying *verifying = state;
+    struct verifying *verifying = state;
+    store_fingerprints_free(&verifying->recent);
     free(verifying->rebuilt.data);
 }
 

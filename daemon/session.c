@@ -341,6 +341,14 @@ void session_transcript(struct session *session, const char *text)
                   (const uint8_t *)text);
 }
 
+void session_prefetch(const struct session *session)
+{
+    const struct buffer *pieces = &session->backlog.pieces;
+    for (size_t ahead = 0; pieces->data && ahead < 256; ahead += 64)
+        __builtin_prefetch(pieces->data + pieces->size + ahead, 1);
+    __builtin_prefetch(&session->begun);
+}
+
 bool session_is_full(const struct session *session)
 {
     return backlog_is_full(&session->backlog);

@@ -40,6 +40,10 @@ void session_silence(struct session *session, size_t count);
 /* More of what the caller says in free speech, which counts from the audio that follows it. */
 void session_transcript(struct session *session, const char *text);
 
+/* Asks the CPU for what the next audio will touch. A transport that is about to read for many calls
+ * so waits for their memory once, and not once for each. */
+void session_prefetch(const struct session *session);
+
 /* Whether the workers are so far behind that the sender should wait for `drained`. */
 bool session_is_full(const struct session *session);
 

@@ -1,65 +1,72 @@
-/* The fingerprints of a speaker's latest accepted attempts. */
-#include "base/buffer.h"
+/* The fingerprints of a speaker's latest accepted attempts. They are only ever read together, so
+ * they are sealed together: their sizes, and then themselves. */
 #include "store/vault.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-static bool join(struct buffer *joined, const struct vault *vault, struct bytes sealed,
-                 struct error *err)
+static bool unpack(struct store_fingerprints *out, struct error *err)
 {
-    struct bytes plain = {0};
-    const bool ok =
-        seal_open(&plain, &vault->key, vault_label(vault, SECRET_FINGERPRINT), sealed, err) &&
-        (buffer_append(joined, plain.data, plain.size) || FAIL_MEMORY(err));
-    seal_discard(&plain);
-    return ok;
+    size_t total = sizeof out->sizes;
+    if (out->memory.size >= total)
+        memcpy(out->sizes, out->memory.data, total);
+    for (size_t i = 0; i < STORE_MAX_FINGERPRINTS; i++)
+        total += out->sizes[i];
+    if (total != out->memory.size)
+        return FAIL(err, ERROR_CORRUPT, "the stored fingerprints are damaged");
+    out->joined = (struct bytes){out->memory.data + sizeof out->sizes, total - sizeof out->sizes};
+    return true;
 }
 
-bool store_get_fingerprints(struct store_tx *tx, struct speaker_id id, int64_t after,
+bool store_get_fingerprints(struct store_tx *tx, struct speaker_id id,
                             struct store_fingerprints *out, struct error *err)
 {
     struct vault vault;
-    struct buffer joined = {0};
-    *out = (struct store_fingerprints){.latest = after};
-    bool ok = vault_open(&vault, tx, id, err) && (vault.row || speakers_unknown(id, err)) &&
-              db_run(tx->db,
-                     "SELECT serial, sealed FROM fingerprints"
-                     " WHERE speaker = ?1 AND print = ?2 AND serial > ?3 ORDER BY serial DESC",
-                     ARGS(INT(vault.row), INT(id.print), INT(after)), err);
-    if (ok && db_has_row(tx->db))
-        out->latest = db_int(tx->db, 0);
-    while (ok && db_has_row(tx->db))
-        ok = join(&joined, &vault, db_blob(tx->db, 1), err) && db_next(tx->db, err);
-    out->joined = (struct bytes){joined.data, joined.size};
+    *out = (struct store_fingerprints){0};
+    const bool ok =
+        vault_open(&vault, tx, id, err) && (vault.row || speakers_unknown(id, err)) &&
+        db_run(tx->db, "SELECT sealed FROM fingerprints WHERE speaker = ?1 AND print = ?2",
+               ARGS(INT(vault.row), INT(id.print)), err) &&
+        (!db_has_row(tx->db) ||
+         (seal_open(&out->memory, &vault.key, vault_label(&vault, SECRET_FINGERPRINT),
+                    db_blob(tx->db, 0), err) &&
+          unpack(out, err)));
     if (!ok)
         store_fingerprints_free(out);
     vault_close(&vault);
     return ok;
 }
 
-static bool append(const struct vault *vault, struct bytes sealed, struct error *err)
+static bool pack(struct bytes *out, const struct store_fingerprints *known, struct bytes newest,
+                 struct error *err)
 {
-    struct db *db = vault->tx->db;
-    const struct db_value row = INT(vault->row), print = INT(vault->id.print);
-    if (!db_run(db, "SELECT max(serial) FROM fingerprints WHERE speaker = ?1 AND print = ?2",
-                ARGS(row, print), err))
-        return false;
-    const int64_t serial = db_int(db, 0) + 1;
-    return db_run(db, "INSERT INTO fingerprints VALUES (?1, ?2, ?3, ?4)",
-                  ARGS(row, print, INT(serial), BLOB(sealed)), err) &&
-           db_run(db, "DELETE FROM fingerprints WHERE speaker = ?1 AND print = ?2 AND serial <= ?3",
-                  ARGS(row, print, INT(serial - STORE_MAX_FINGERPRINTS)), err);
+    uint16_t sizes[STORE_MAX_FINGERPRINTS] = {(uint16_t)newest.size};
+    memcpy(sizes + 1, known->sizes, sizeof sizes - sizeof *sizes);
+    const size_t kept = known->joined.size - known->sizes[STORE_MAX_FINGERPRINTS - 1];
+    out->size = sizeof sizes + newest.size + kept;
+    if (!(out->data = malloc(out->size)))
+        return FAIL_MEMORY(err);
+    uint8_t *rest = mempcpy(mempcpy(out->data, sizes, sizeof sizes), newest.data, newest.size);
+    if (kept)
+        memcpy(rest, known->joined.data, kept);
+    return true;
 }
 
-bool store_add_fingerprint(struct store_tx *tx, struct speaker_id id, struct bytes fingerprint,
+bool store_add_fingerprint(struct store_tx *tx, struct speaker_id id,
+                           const struct store_fingerprints *known, struct bytes fingerprint,
                            struct error *err)
 {
     struct vault vault;
-    struct bytes sealed = {0};
+    struct bytes plain = {0}, sealed = {0};
     const bool ok =
         vault_open(&vault, tx, id, err) && (vault.row || speakers_unknown(id, err)) &&
-        seal(&sealed, &vault.key, vault_label(&vault, SECRET_FINGERPRINT), fingerprint, err) &&
-        append(&vault, sealed, err);
+        pack(&plain, known, fingerprint, err) &&
+        seal(&sealed, &vault.key, vault_label(&vault, SECRET_FINGERPRINT), plain, err) &&
+        db_run(tx->db,
+               "INSERT INTO fingerprints VALUES (?1, ?2, 1, ?3) ON CONFLICT (speaker, print)"
+               " DO UPDATE SET serial = fingerprints.serial + 1, sealed = excluded.sealed",
+               ARGS(INT(vault.row), INT(id.print), BLOB(sealed)), err);
+    seal_discard(&plain);
     free(sealed.data);
     vault_close(&vault);
     return ok;
@@ -67,5 +74,6 @@ bool store_add_fingerprint(struct store_tx *tx, struct speaker_id id, struct byt
 
 void store_fingerprints_free(struct store_fingerprints *fingerprints)
 {
-    seal_discard(&fingerprints->joined);
+    seal_discard(&fingerprints->memory);
+    *fingerprints = (struct store_fingerprints){0};
 }

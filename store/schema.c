@@ -54,13 +54,12 @@ static const char *const migrations[] = {
     " PRIMARY KEY (speaker, print)) WITHOUT ROWID;"
     "CREATE INDEX drafts_by_age ON prints (draft_ms) WHERE draft_ms IS NOT NULL;"
 
-    /* A row each, so that an accept writes one and not the whole history. */
     "CREATE TABLE fingerprints ("
     " speaker INTEGER NOT NULL REFERENCES speakers ON DELETE CASCADE,"
     " print INTEGER NOT NULL,"
-    " serial INTEGER NOT NULL,"
+    " serial INTEGER NOT NULL," /* of the newest */
     " sealed BLOB NOT NULL,"
-    " PRIMARY KEY (speaker, print, serial));"
+    " PRIMARY KEY (speaker, print));"
 
     /* The counts themselves are among the secrets. */
     "CREATE TABLE idiolects ("

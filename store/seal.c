@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <openssl/evp.h>
 #include <openssl/rand.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,14 +14,24 @@ bool seal_random(void *out, size_t size, struct error *err)
     return RAND_bytes(out, (int)size) == 1 || FAIL(err, ERROR_INTERNAL, "no source of randomness");
 }
 
+/* Naming the algorithm at each use costs more than sealing a key. */
+static EVP_CIPHER *algorithm;
+
+static void fetch_algorithm(void)
+{
+    algorithm = EVP_CIPHER_fetch(NULL, "AES-256-GCM", NULL);
+}
+
 static bool transform(uint8_t *out, bool encrypt, const struct key *key, struct label label,
                       const uint8_t *nonce, struct bytes in, uint8_t *tag)
 {
     const char *const parts[] = {label.tenant, label.speaker, label.kind};
+    static pthread_once_t fetched = PTHREAD_ONCE_INIT;
+    pthread_once(&fetched, fetch_algorithm);
     EVP_CIPHER_CTX *cipher = EVP_CIPHER_CTX_new();
     int size = 0;
     bool ok = cipher && in.size <= INT_MAX &&
-              EVP_CipherInit_ex(cipher, EVP_aes_256_gcm(), NULL, key->data, nonce, encrypt);
+              EVP_CipherInit_ex(cipher, algorithm, NULL, key->data, nonce, encrypt);
     for (size_t i = 0; ok && i < COUNT(parts); i++) /* with its NUL, so that parts can't shift */
         ok = EVP_CipherUpdate(cipher, NULL, &size, (const uint8_t *)parts[i],
                               (int)strlen(parts[i]) + 1);

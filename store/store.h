@@ -237,17 +237,19 @@ bool store_put_questions(struct store_tx *tx, struct speaker_id id,
 /* A get fills it with memory for store_fingerprints_free(). */
 struct store_fingerprints {
     struct bytes joined; /* end to end, newest first */
-    int64_t latest;      /* the serial number to give as `after`, for those that come later */
+    uint16_t sizes[STORE_MAX_FINGERPRINTS];
+    struct bytes memory;
 };
 
 void store_fingerprints_free(struct store_fingerprints *fingerprints);
 
-/* Those with a serial number above `after`, which is 0 for all. */
-bool store_get_fingerprints(struct store_tx *tx, struct speaker_id id, int64_t after,
+bool store_get_fingerprints(struct store_tx *tx, struct speaker_id id,
                             struct store_fingerprints *out, struct error *err);
 
-/* Forgets the oldest, once there are too many. They outlast the voiceprint's replacement. */
-bool store_add_fingerprint(struct store_tx *tx, struct speaker_id id, struct bytes fingerprint,
+/* Adds one to those `known`, which this job has just got, and forgets the oldest once there are too
+ * many. They outlast the voiceprint's replacement. */
+bool store_add_fingerprint(struct store_tx *tx, struct speaker_id id,
+                           const struct store_fingerprints *known, struct bytes fingerprint,
                            struct error *err);
 
 /* ---- Audit ---- */

@@ -73,7 +73,8 @@ static bool enrol_whole(struct store_tx *tx, void *unused, struct error *error)
     (void)unused;
     return enrol_in(tx, ID("ann"), true, error) &&
            store_put_consent(tx, ID("ann"), "tester", "form 1", error) &&
-           store_add_fingerprint(tx, ID("ann"), (struct bytes){(uint8_t *)"print", 5}, error);
+           store_add_fingerprint(tx, ID("ann"), &(struct store_fingerprints){0},
+                                 (struct bytes){(uint8_t *)"print", 5}, error);
 }
 
 static bool write_speaker(struct error *error)

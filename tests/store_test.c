@@ -167,18 +167,17 @@ JOB_TEST(only_the_latest_fingerprints_are_kept)
 {
     struct store_fingerprints read;
     assert_ok(enrol_in(tx, ID("ann"), false, &err));
-    for (uint8_t i = 1; i <= 40; i++)
-        assert_ok(store_add_fingerprint(tx, ID("ann"), (struct bytes){&i, 1}, &err));
+    for (uint8_t i = 1; i <= 40; i++) {
+        const struct bytes print = {(uint8_t[]){i, i}, 1 + i % 2};
+        assert_ok(store_get_fingerprints(tx, ID("ann"), &read, &err));
+        assert_ok(store_add_fingerprint(tx, ID("ann"), &read, print, &err));
+        store_fingerprints_free(&read);
+    }
     assert_ok(enrol_in(tx, ID("ann"), true, &err));
-    assert_ok(store_get_fingerprints(tx, ID("ann"), 0, &read, &err));
-    assert_int_equal(read.joined.size, STORE_MAX_FINGERPRINTS);
-    assert_int_equal(*read.joined.data, 40);
-    store_fingerprints_free(&read);
-
-    assert_ok(store_add_fingerprint(tx, ID("ann"), (struct bytes){(uint8_t *)"x", 1}, &err));
-    assert_ok(store_get_fingerprints(tx, ID("ann"), read.latest, &read, &err));
-    assert_int_equal(read.joined.size, 1);
-    assert_int_equal(*read.joined.data, 'x');
+    assert_ok(store_get_fingerprints(tx, ID("ann"), &read, &err));
+    assert_int_equal(read.joined.size, STORE_MAX_FINGERPRINTS * 3 / 2);
+    assert_int_equal(read.joined.data[0], 40);
+    assert_int_equal(read.joined.data[read.joined.size - 1], 21);
     store_fingerprints_free(&read);
 }
 

@@ -105,7 +105,7 @@ def test_recordings_are_refused_also_after_a_restart(tmp_path, voices):
             assert not outcome.HasField("next")
         assert daemon.admin.verify("ada", voices.takes[4]).verdict == pb.ACCEPT
         assert daemon.query("SELECT count(*), max(length(sealed)) < 2100 FROM fingerprints") == [
-            (2, 1)
+            (1, 1)
         ]
         daemon.admin.DeleteSpeaker(speaker="ada")
         assert not daemon.query("SELECT * FROM fingerprints")
@@ -124,7 +124,6 @@ def test_parallel_calls_cannot_share_a_recording(daemon, voices):
     gate = Feed(*stream[:5])
     calls = [daemon.admin.StreamVerify(chain(gate, stream[5:])) for _ in range(4)]
     daemon.wait_for_channels(len(calls))
-    daemon.admin.verify("cy", b"")  # queued behind their starts, which read the fingerprints
     gate.close()
     assert sorted(next(call).outcome.reason for call in calls) == [pb.MATCH] + [pb.REPLAY] * 3
     assert daemon.audit("cy").count(("verify", "accept", "match")) == 1
