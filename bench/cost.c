@@ -1,8 +1,10 @@
-/* cost CORPUS [DECODER]: the CPU that the engine spends on a corpus's genuine calls, from 20 ms
- * packets of µ-law to the verdict, with shipped defaults, on one thread. Best of five passes. */
+/* cost CORPUS [DECODER | SCORER]: the CPU that the engine spends on a corpus's genuine calls, from
+ * 20 ms packets of µ-law to the verdict, with shipped defaults, on one thread. Best of five passes.
+ * With a scorer, the calls are free speech. */
 #include "base/clock.h"
 #include "call/call.h"
 #include "call/enrolment.h"
+#include "call/talk.h"
 #include "cli/corpus.h"
 #include "cli/line.h"
 #include "engine/lexicon.h"
@@ -16,6 +18,7 @@ struct bench {
     struct models *models;
     struct lexicon *lexicon;
     struct policy policy;
+    bool talk;
     struct claim *claims;   /* by voiceprint */
     struct payloads *calls; /* by trial; empty unless genuine */
 };
@@ -38,7 +41,7 @@ static bool enrol(struct bench *bench, size_t index, struct error *err)
 {
     const struct table *takes = bench->corpus.takes;
     const struct group *group = &bench->corpus.voiceprints.items[index];
-    struct enrolment enrolment = {0};
+    struct enrolment enrolment = {.talk = bench->talk};
     char *phones = NULL;
     bool ok = lexicon_transcribe(&phones, bench->lexicon,
                                  table_cell(takes, group->rows[0], CORPUS_TEXT), NULL, 0, err);
@@ -79,7 +82,8 @@ static bool verify(struct pass *pass, const struct bench *bench, size_t row, str
     const struct payloads *packets = &bench->calls[row];
     const struct claim *claim = &bench->claims[bench->corpus.labels[row].voiceprint];
     struct call *call = NULL;
-    bool ok = call_verify(&call, bench->models, &bench->policy, packets->format, claim, err);
+    bool ok = (bench->talk ? call_talk : call_verify)(&call, bench->models, &bench->policy,
+                                                      packets->format, claim, err);
     size_t sent = 0;
     while (ok && sent < packets->count && !call_outcome(call)) {
         const size_t end = sent + (call_appetite(call) - 1) / LINE_PACKET_SAMPLES + 1;
@@ -118,14 +122,17 @@ static bool measure(struct pass *best, const struct bench *bench, struct error *
 int main(int argc, char **argv)
 {
     if (argc < 2 || argc > 3) {
-        fputs("usage: cost CORPUS [DECODER]\n", stderr);
+        fputs("usage: cost CORPUS [DECODER | SCORER]\n", stderr);
         return 64;
     }
     static struct bench bench; /* lasts as long as the process */
     struct pass pass;
     struct error err;
+    enum scorer scorer;
+    bench.talk = argc == 3 && scorer_parse(&scorer, argv[2], &err);
     if (!prepare(&bench, argv[1], &err) ||
-        (argc == 3 && !search_parse(&bench.policy.search, argv[2], &err)) ||
+        (bench.talk && !policy_set_scorer(&bench.policy, scorer, bench.models, &err)) ||
+        (argc == 3 && !bench.talk && !search_parse(&bench.policy.search, argv[2], &err)) ||
         !measure(&pass, &bench, &err)) {
         fprintf(stderr, "cost: %s\n", err.message);
         return 1;

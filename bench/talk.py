@@ -149,7 +149,9 @@ def memory(corpus: Corpus, client: Client, admin: Client) -> None:
             start = second % (len(audio) // RATE) * RATE
             yield pb.VerifyRequest(audio=[audio[start : start + RATE]])
             if second in (300, 900, 1800, 3600):
-                print(f"resident_kb.minute_{second // 60}", admin.GetCapacity().resident_bytes >> 10)
+                print(
+                    f"resident_kb.minute_{second // 60}", admin.GetCapacity().resident_bytes >> 10
+                )
 
     outcome = list(client.StreamVerify(messages()))[-1].outcome
     print(f"minutes_heard {outcome.audio_ms / 60000:.0f}")

@@ -1,5 +1,6 @@
 #include "call/conversation.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 enum {
@@ -126,4 +127,32 @@ struct samples conversation_recording(const void *state)
 {
     const struct conversation *c = state;
     return (struct samples){(int16_t *)c->record.data, c->record.size / sizeof(int16_t)};
+}
+
+bool conversation_condense(struct samples *audio, unsigned ms, struct error *err)
+{
+    struct conversation c;
+    struct hearing hearing;
+    conversation_init(&c, NULL, QUALITY_USABLE, ms);
+    hearing_init(&hearing, CEPSTRA_MEL);
+    bool ok = true;
+    for (size_t done = 0; ok && done < audio->count && c.room >= HOP;) {
+        const size_t taken =
+            frontend_write(&hearing.frontend, audio->data + done, audio->count - done, false);
+        conversation_overhear(&c, audio->data + done, taken);
+        done += taken;
+        ok = hearing_read(&hearing, err) &&
+             ((done < audio->count && hearing.frames.count < CONVERSATION_WINDOW) ||
+              conversation_sift(&c, &hearing, err));
+        conversation_next_stretch(&c);
+    }
+    /* With no speech, the start is left for the daemon to say what is wrong with it. */
+    if (ok && c.record.size) {
+        audio->count = c.record.size / sizeof *audio->data;
+        memcpy(audio->data, c.record.data, c.record.size);
+    }
+    audio->count = MIN(audio->count, (size_t)ms * SAMPLES_PER_MS);
+    hearing_free(&hearing);
+    conversation_free(&c);
+    return ok;
 }

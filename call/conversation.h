@@ -14,12 +14,12 @@
 enum { CONVERSATION_WINDOW = 600 }; /* frames, at most */
 
 struct conversation {
-    const struct phone_set *set;
-    enum quality_bar bar; /* a window below it is dropped */
-    enum reason fault;    /* why the fullest of the dropped windows was */
-    size_t fault_frames;  /* loud ones in that window */
-    size_t speech;        /* frames so far, in all stretches */
-    size_t began, spoke;  /* the frames at which the stretch's speech began, and last ended */
+    const struct phone_set *set; /* tells speech from other sound; may be NULL */
+    enum quality_bar bar;        /* a window below it is dropped */
+    enum reason fault;           /* why the fullest of the dropped windows was */
+    size_t fault_frames;         /* loud ones in that window */
+    size_t speech;               /* frames so far, in all stretches */
+    size_t began, spoke; /* the frames at which the stretch's speech began, and last ended */
     struct buffer stretch;
 
     size_t room;                  /* samples that may still be recorded */
@@ -51,6 +51,9 @@ size_t conversation_silence_ms(const struct conversation *conversation,
 
 /* Why there was not enough speech. */
 enum reason conversation_excuse(const struct conversation *conversation);
+
+/* Cuts a recording's long pauses and tones, and ends it at `ms`. */
+bool conversation_condense(struct samples *audio, unsigned ms, struct error *err);
 
 /* As in struct call_mode. */
 void conversation_overhear(void *state, const int16_t *samples, size_t count);

@@ -8,6 +8,9 @@
 
 #include <stdint.h>
 
+/* One request holds all the takes. This much of it is left for their transcripts. */
+enum { TRANSCRIPT_SECONDS = 40 };
+
 struct options {
     const char *text, *consent, *language, *side, *mode_text;
     enum mode mode;
@@ -48,6 +51,8 @@ static bool read_takes(struct takes *takes, struct cli *cli, const struct option
         return FAIL_USAGE(cli, err, "give --transcript at most once for each recording");
     struct line line;
     bool ok = line_plain(&line, cli, options->side, err);
+    if (options->mode == MODE_FREE)
+        line.talk_seconds = (LINE_MAX_SECONDS - TRANSCRIPT_SECONDS) / (unsigned)count;
     for (size_t i = 0; ok && i < count; i++) {
         struct recording *take = &takes->items[takes->count++];
         ok = line_send_file(&take->payloads, &line, cli->operands.items[1 + i], err) &&

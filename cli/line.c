@@ -1,5 +1,7 @@
 #include "cli/line.h"
 
+#include "call/conversation.h"
+
 #include "base/random.h"
 
 #include <opus.h>
@@ -117,6 +119,11 @@ bool line_send_file(struct payloads *out, const struct line *line, const char *p
     *out = (struct payloads){.format = {line->encoding, SAMPLE_RATE}};
     struct samples audio = {0};
     bool ok = audio_file_read(&audio, path, line->side, err);
+    if (ok && line->whole && audio.count > LINE_MAX_SECONDS * SAMPLE_RATE)
+        ok = FAIL(err, ERROR_INVALID, "%s is over %d seconds long: stream it, or use viv segment",
+                  path, LINE_MAX_SECONDS);
+    if (ok && line->talk_seconds && audio.count > (size_t)line->talk_seconds * SAMPLE_RATE)
+        ok = conversation_condense(&audio, 1000 * line->talk_seconds, err);
     if (audio.count > LINE_MAX_SECONDS * SAMPLE_RATE)
         audio.count = LINE_MAX_SECONDS * SAMPLE_RATE;
     ok = ok &&

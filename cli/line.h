@@ -18,7 +18,9 @@ struct line {
     unsigned bitrate;       /* for Opus, in bits a second */
     double loss;            /* the share of packets lost, each on its own */
     uint64_t seed;
-    unsigned packet_ms; /* if set, all packets are this long, and the last is silence */
+    unsigned packet_ms;    /* if set, all packets are this long, and the last is silence */
+    unsigned talk_seconds; /* if set, a longer file loses its pauses, and is then cut here */
+    bool whole;            /* a file that is too long is refused, not cut */
 };
 
 struct payloads {

@@ -81,15 +81,9 @@ static bool choose_lines(struct trials *out, struct cli *cli, struct error *err)
 
 static bool choose_scorer(struct trials *out, struct cli *cli, struct error *err)
 {
-    static const char *const names[] = {
-        [SCORER_BOTH] = "both", [SCORER_GMM] = "gmm", [SCORER_NETWORK] = "network"};
-    size_t scorer;
     if (out->mode != MODE_FREE || cli_names_daemon(cli))
         return FAIL(err, ERROR_INVALID, "--scorer needs --mode free, and no daemon");
-    if (!cli_choose(&scorer, cli, "--scorer", out->options->scorer, names, COUNT(names), err))
-        return false;
-    out->scorer = (enum scorer)scorer;
-    return true;
+    return scorer_parse(&out->scorer, out->options->scorer, err);
 }
 
 static bool check_options(struct trials *out, struct cli *cli, struct error *err)
