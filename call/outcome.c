@@ -6,7 +6,8 @@
  * one voice over one line, so their scores overlap, and adding all of one would count it twice. */
 float outcome_carried(const struct outcome *outcome)
 {
-    return outcome->scored && outcome->reason == REASON_UNSURE ? outcome->score / 2 : 0;
+    const float score = outcome->score - (outcome->from_words > 0 ? outcome->from_words : 0);
+    return outcome->scored && outcome->reason == REASON_UNSURE ? score / 2 : 0;
 }
 
 const char *verdict_name(enum verdict verdict)

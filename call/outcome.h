@@ -40,6 +40,7 @@ struct outcome {
     bool consulted;     /* the pretrained network had a say */
     float score;        /* calibrated log-likelihood ratio */
     float evidence;     /* the same before calibration */
+    float from_words;   /* the part of `score` that a transcript added */
     unsigned speech_ms; /* speech heard */
     unsigned audio_ms;  /* audio consumed up to the verdict */
     unsigned gaussians; /* Gaussians evaluated */
@@ -49,7 +50,8 @@ struct outcome {
     unsigned take, other_take;
 };
 
-/* The calibrated evidence that a step hands to the next one of the same verification. */
+/* The calibrated evidence that a step hands to the next one of the same verification. Words
+ * can be copied, so they only ever lower it. */
 float outcome_carried(const struct outcome *outcome);
 
 /* Lower case with underscores: "accept", "wrong_phrase". */

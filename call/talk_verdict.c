@@ -36,6 +36,7 @@ struct outcome talk_verdict(const struct policy *policy, struct look look)
     struct outcome outcome = {.scored = true,
                               .score = (float)score,
                               .evidence = look.evidence,
+                              .from_words = (float)(score - voice),
                               .bigrams = transcript_bigrams(look.transcript)};
     if (!look.last && !policy->early_verdicts)
         return outcome;

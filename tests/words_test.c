@@ -286,6 +286,10 @@ static void words_never_decide_alone(void **state)
                      VERDICT_INCONCLUSIVE);
     assert_int_equal(talk_verdict(&policy, (struct look){-1, 1, true, &right}).verdict,
                      VERDICT_REJECT);
+    const struct outcome helped = talk_verdict(&policy, (struct look){2, 1, true, &right});
+    const struct outcome unaided = talk_verdict(&policy, (struct look){2, 1, true, NULL});
+    assert_true(helped.score > unaided.score + 10 && outcome_carried(&unaided) > 0);
+    assert_float_equal(outcome_carried(&helped), outcome_carried(&unaided), 1e-4);
 }
 
 int main(void)
