@@ -5,7 +5,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { DAY_MS = 24 * 3600 * 1000, MOST_DOUBLINGS = 30 };
+enum {
+    DAY_MS = 24 * 3600 * 1000,
+    MOST_DOUBLINGS = 30,
+    LONGEST_HOLD_MS = 300000, /* so that one which is never given back soon stops mattering */
+};
 
 enum change { CHANGE_NOTHING, CHANGE_HOLD, CHANGE_FAIL, CHANGE_PASS };
 
@@ -95,23 +99,25 @@ static bool audit_lock(const struct attempt *attempt, const struct store_lockout
 }
 
 /* Gives back the attempt's hold, if it has one, and makes the change. */
-static bool apply(struct attempt *attempt, enum change change, int64_t hold_ms, struct store_tx *tx,
+static bool apply(struct attempt *attempt, enum change change, struct store_tx *tx,
                   struct error *err)
 {
     const struct config *config = attempt->daemon->config;
     const int64_t now = clock_unix_ms();
+    /* A call that outlasts its hold needs a free try again, or slow ones could pile up. */
+    const bool holds = attempt->try.stage == TRY_HELD && now < attempt->try.held_until_ms;
+    const bool is_admitted = holds || attempt->try.stage == TRY_SPENT;
     struct store_lockout before, row;
     for (bool done = false; !done;) {
         if (!store_get_lockout(tx, order_speaker(&attempt->order), &before, err))
             return false;
         row = aged(before, config, now);
-        if (attempt->try.stage == TRY_UNSEEN && turn_away(attempt, &row, now))
+        if (!is_admitted && turn_away(attempt, &row, now))
             return true;
-        row.held -= attempt->try.stage == TRY_HELD && row.held > 0;
+        row.held -= holds && row.held > 0;
         if (change == CHANGE_HOLD) {
             row.held++;
-            if (row.held_until_ms < now + hold_ms)
-                row.held_until_ms = now + hold_ms;
+            row.held_until_ms = attempt->try.held_until_ms = now + LONGEST_HOLD_MS;
         } else if (change == CHANGE_FAIL) {
             row.until_ms = now + lock_ms(config, ++row.failures);
         } else if (change == CHANGE_PASS) {
@@ -158,11 +164,9 @@ bool lockout_is_due(struct attempt *attempt, bool telling)
     return true;
 }
 
-bool lockout_advance(struct attempt *attempt, int64_t longest_ms, struct store_tx *tx,
-                     struct error *err)
+bool lockout_advance(struct attempt *attempt, struct store_tx *tx, struct error *err)
 {
-    return apply(attempt, attempt->try.next == TRY_HELD ? CHANGE_HOLD : CHANGE_FAIL, longest_ms, tx,
-                 err);
+    return apply(attempt, attempt->try.next == TRY_HELD ? CHANGE_HOLD : CHANGE_FAIL, tx, err);
 }
 
 static bool end_try(struct attempt *attempt, enum change change, struct store_tx *tx,
@@ -174,7 +178,7 @@ static bool end_try(struct attempt *attempt, enum change change, struct store_tx
     if (attempt->try.stage == TRY_SPENT && change == CHANGE_FAIL)
         change = CHANGE_NOTHING; /* it has been counted */
     return (change == CHANGE_NOTHING && attempt->try.stage != TRY_HELD) ||
-           apply(attempt, change, 0, tx, err);
+           apply(attempt, change, tx, err);
 }
 
 /* A call that was weighed and then spoilt, as with a shout, shows no score. But it has shown that

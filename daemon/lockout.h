@@ -21,9 +21,8 @@ bool lockout_refused(const struct attempt *attempt);
 /* On a worker, before the call starts. */
 bool lockout_check(struct attempt *attempt, struct error *err);
 
-/* On the store's thread, if lockout_is_due(). The call will end within `longest_ms`. */
-bool lockout_advance(struct attempt *attempt, int64_t longest_ms, struct store_tx *tx,
-                     struct error *err);
+/* On the store's thread, if lockout_is_due(). */
+bool lockout_advance(struct attempt *attempt, struct store_tx *tx, struct error *err);
 
 /* On the store's thread, once the outcome is final. */
 bool lockout_settle(struct attempt *attempt, struct store_tx *tx, struct error *err);

@@ -91,6 +91,7 @@ struct attempt {
     bool voiced; /* the call scored an utterance, whatever the result tells */
     struct {
         enum try_stage stage, next; /* as the store has it, and as the running job will leave it */
+        int64_t held_until_ms;
     } try;
     void *state; /* the mode's: `state_size` bytes, zero at first */
 };

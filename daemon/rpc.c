@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_MESSAGE_MS = 30000, MAX_REQUEST_BYTES = 512 << 20 };
+enum { MAX_REQUEST_BYTES = 512 << 20 };
 
 const struct service rpc_services[] = {
     {"viv.v1.Verifier", verifier_methods},
@@ -353,8 +353,8 @@ static bool open_exchange(struct connection *connection, struct grpc_stream *str
 
     const int64_t timeout = headers->timeout_ms;
     exchange->deadline_ms = timeout < 0 ? 0 : clock_monotonic_ms() + timeout;
-    timer_set(exchange->timer,
-              timeout < 0 || timeout > FIRST_MESSAGE_MS ? FIRST_MESSAGE_MS : timeout);
+    const int64_t first_ms = 3LL * connection->daemon->config->handshake_ms; /* it may be large */
+    timer_set(exchange->timer, timeout < 0 || timeout > first_ms ? first_ms : timeout);
     if (method->roles) {
         memcpy(exchange->token, headers->authorization + strlen(scheme), STORE_TOKEN_SIZE);
         check_token(exchange);

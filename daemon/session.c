@@ -102,7 +102,7 @@ static bool commit_try(struct job *job, struct store_tx *tx, struct error *err)
 {
     struct session *session = OWNER(job, struct session, job);
     if ((session->has_news && !store_check_grant(tx, &session->attempt.order.grant, err)) ||
-        !lockout_advance(&session->attempt, longest_ms(session), tx, err))
+        !lockout_advance(&session->attempt, tx, err))
         return false;
     session->concluded = lockout_refused(&session->attempt);
     return !session->concluded || audit_result(session, tx, err);

@@ -1,4 +1,5 @@
 """What the Python examples share. They read VIVD_SERVER (HOST:PORT) and VIVD_TOKEN.
+For TLS, VIVD_CA names a PEM file of the authorities to trust.
 
 Generate the stubs once, from the project's root:
 
@@ -7,12 +8,18 @@ Generate the stubs once, from the project's root:
 """
 
 import os
+from pathlib import Path
 
 import grpc
 import viv_pb2 as viv
 import viv_pb2_grpc
 
-_channel = grpc.insecure_channel(os.environ.get("VIVD_SERVER", "127.0.0.1:7330"))
+_server = os.environ.get("VIVD_SERVER", "127.0.0.1:7330")
+if "VIVD_CA" in os.environ:
+    _trust = grpc.ssl_channel_credentials(Path(os.environ["VIVD_CA"]).read_bytes())
+    _channel = grpc.secure_channel(_server, _trust)
+else:
+    _channel = grpc.insecure_channel(_server)
 verifier = viv_pb2_grpc.VerifierStub(_channel)
 switches = viv_pb2_grpc.SwitchesStub(_channel)
 AUTH = [("authorization", "Bearer " + os.environ["VIVD_TOKEN"].strip())]

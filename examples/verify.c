@@ -1,5 +1,6 @@
 /* Verifies a recording with libcurl and protobuf-c: a one-shot gRPC call is one HTTP/2 POST.
- * It reads VIVD_SERVER (HOST:PORT) and VIVD_TOKEN. After `make`, in the project's root:
+ * It reads VIVD_SERVER (HOST:PORT) and VIVD_TOKEN, and for TLS VIVD_CA, a PEM file of the
+ * authorities to trust. After `make`, in the project's root:
  *
  *   cc -I. examples/verify.c proto/viv/v1/viv.pb-c.c -lcurl -lprotobuf-c -o verify
  *   sox call.wav -r 8000 -c 1 -t ul - | ./verify SPEAKER
@@ -46,13 +47,17 @@ static const char *trailer(CURL *curl, const char *name)
 static Viv__V1__Outcome *post(CURL *curl, const char *server, const char *token, size_t size)
 {
     char url[256];
-    snprintf(url, sizeof url, "http://%s/viv.v1.Verifier/Verify", server);
+    const char *authorities = getenv("VIVD_CA");
+    snprintf(url, sizeof url, "%s://%s/viv.v1.Verifier/Verify", authorities ? "https" : "http",
+             server);
     struct curl_slist *headers = curl_slist_append(NULL, "content-type: application/grpc");
     headers = curl_slist_append(headers, "te: trailers");
     FILE *sink = fmemopen(reply, sizeof reply, "w");
     curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
-    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE);
+    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION,
+                     authorities ? CURL_HTTP_VERSION_2TLS : CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
     curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token);

@@ -37,3 +37,16 @@ def daemon(tmp_path_factory, voices):
     with Daemon(tmp_path_factory.mktemp("daemon"), adapt=False) as running:
         assert running.admin.enrol("ada", voices.takes[:3], text=voices.text).HasField("speaker")
         yield running
+
+
+@pytest.fixture(scope="session")
+def keys(tmp_path_factory):
+    """NAME.pem and NAME.key. The authority "ca" signed all but "rogue"."""
+    folder = tmp_path_factory.mktemp("keys")
+    for name in ("ca", "rogue", "server", "renewed", "client"):
+        command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+        command += f" -subj /CN={name} -keyout {name}.key -out {name}.pem"
+        if name not in ("ca", "rogue"):
+            command += " -CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1"
+        subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    return folder

@@ -22,8 +22,8 @@ from switchboard import (
     send_websocket,
     twilio_messages,
 )
-from test_grpc import PING, SETTINGS, Wire, frame, framed
-from test_tls import keys, secure, serving  # noqa: F401
+from test_grpc import PING, SETTINGS, STREAM_VERIFY, Wire, frame, framed
+from test_tls import secure, serving
 from watching import Watched
 
 CROWD = int(os.environ.get("VIVD_CROWD", "150"))
@@ -151,19 +151,23 @@ def test_with_no_descriptor_left(tmp_path, voices):
         assert "Too many open files" in site.log.read_text()
 
 
-def test_a_crowd_that_never_finishes_its_tls_handshakes(tmp_path, keys):  # noqa: F811
-    with Daemon(tmp_path, max_connections=CROWD // 3, **serving(keys)) as daemon:
-        with crowd(daemon.address, CROWD, b"\x16\3\1\x40\0\1\0\x3f\xfc") as members:
-            assert secure(daemon, keys).GetCapacity().version
-            wait_until_closed(members[0])
+def test_a_crowd_that_never_finishes_its_tls_handshakes(tmp_path, keys):
+    settings = serving(keys, max_connections=CROWD // 3, handshake_ms=60000)
+    hello = b"\x16\3\1\x40\0\1\0\x3f\xfc"  # the start of a long one
+    with Daemon(tmp_path, **settings) as daemon, crowd(daemon.address, CROWD, hello) as members:
+        assert secure(daemon, keys).GetCapacity().version
+        wait_until_closed(members[0])
 
 
 def test_slow_and_idle_clients_run_out_of_time(tmp_path):
-    with Daemon(tmp_path, handshake_ms=1000, idle_ms=1000, **LISTENERS) as daemon:
-        ports = daemon.admin.GetCapacity()
-        slow = [connect(daemon.address), connect(daemon.address, PREFACE)]
-        for name in ("audiosocket", "fastagi", "websocket"):
-            slow.append(connect(getattr(ports, f"{name}_address"), BEGINNINGS[name]))
+    with Daemon(tmp_path, handshake_ms=400, idle_ms=400, **LISTENERS) as daemon:
+        wire = Wire(daemon)
+        wire.open(1, STREAM_VERIFY)
+        ports = re.findall(r"listening for (\w+) on ([\d.:]+)", daemon.log.read_text())
+        slow = [connect(address, BEGINNINGS[name.lower()]) for name, address in ports]
+        slow += [connect(daemon.address), wire.socket]
+        assert len(slow) == 6 and wire.status(1) == 4  # DEADLINE_EXCEEDED
+        wire.file.close()
         for connection in slow:
             with connection:
                 wait_until_closed(connection)

@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 from xml.etree import ElementTree
 
 import pytest
-from harness import BUILD, SOURCE, TIMEOUT, chunks
+from harness import BUILD, SOURCE, TIMEOUT, Daemon, chunks
 from switchboard import endpoint, pcm, rtp_packets, send_websocket, serve_switches, twilio_messages
 
 
@@ -49,7 +49,7 @@ def example(environment, name, *arguments):
 
 
 @pytest.mark.parametrize("language", ["python", "c"])
-def test_the_clients(environment, voices, tmp_path, language):
+def test_the_clients(environment, voices, tmp_path, keys, language):
     command = [sys.executable, SOURCE / "examples/verify.py"]
     if language == "c":
         command = [tmp_path / "verify"]
@@ -57,7 +57,7 @@ def test_the_clients(environment, voices, tmp_path, language):
         libraries = ["-lcurl", "-lprotobuf-c"]
         subprocess.run(["cc", f"-I{BUILD}", *sources, *libraries, "-o", *command], check=True)
 
-    def run(speaker, audio):
+    def run(speaker, audio, environment=environment):
         done = subprocess.run(
             [*command, speaker], input=audio, env=environment, capture_output=True, timeout=TIMEOUT
         )
@@ -67,6 +67,9 @@ def test_the_clients(environment, voices, tmp_path, language):
     assert run("ada", voices.wrong) == (1, "reject wrong_phrase\n")
     status, message = run("nobody", voices.genuine)
     assert status and "unknown speaker" in message
+    with Daemon(tmp_path, tls_certificate=keys / "server.pem", tls_key=keys / "server.key") as far:
+        tls = {"VIVD_SERVER": far.address, "VIVD_TOKEN": far.token, "VIVD_CA": keys / "ca.pem"}
+        assert "unknown speaker" in run("nobody", voices.genuine, environment | tls)[1]
 
 
 def test_the_rtp_client(environment, voices):

@@ -14,19 +14,6 @@ from test_cli import viv
 ADA = pb.Order(verify=pb.Order.Claim(speaker="ada"))
 
 
-@pytest.fixture(scope="module")
-def keys(tmp_path_factory):
-    """NAME.pem and NAME.key. The authority "ca" signed all but "rogue"."""
-    folder = tmp_path_factory.mktemp("keys")
-    for name in ("ca", "rogue", "server", "renewed", "client"):
-        command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
-        command += f" -subj /CN={name} -keyout {name}.key -out {name}.pem"
-        if name not in ("ca", "rogue"):
-            command += " -CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1"
-        subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
-    return folder
-
-
 def serving(keys, **settings):
     return {"tls_certificate": keys / "server.pem", "tls_key": keys / "server.key", **settings}
 
