@@ -6,7 +6,7 @@ import re
 import signal
 import socket
 import subprocess
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import grpc
 import pytest
@@ -72,6 +72,24 @@ def test_every_transport_hears_when_to_retry(watched, voices):
             send_websocket(f"ws://{ports.websocket_address}/twilio", twilio_messages(ticket, b""))
         assert closed.value.rcvd.code == 1013
     assert admin.verify("ada", voices.genuine).verdict == pb.ACCEPT
+
+
+def test_calls_past_the_cpu_budget_are_refused_and_the_admitted_go_on(watched):
+    def is_refused():
+        for _ in range(20):  # work for the daemon, beyond a budget of 1%
+            watched.get("/status.json")
+        with suppress(grpc.RpcError):
+            watched.admin.CreateTicket(ADA)
+        return watched.metrics()['vivd_refusals_total{cause="cpu"}']
+
+    reload(watched, max_channels=5000)
+    with ExitStack() as calls:
+        for _ in range(20):
+            calls.enter_context(watched.holding_a_call())
+        reload(watched, max_load_percent=1)
+        wait_for(is_refused)
+        reload(watched, max_load_percent=0)
+    assert watched.metrics()['vivd_calls_total{transport="grpc"}'] == 20
 
 
 def test_a_reload_is_all_or_nothing(watched, tmp_path):
