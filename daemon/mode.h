@@ -88,7 +88,8 @@ struct attempt {
     struct call *call;
     struct dictation dictation;
     struct result result;
-    bool voiced; /* the call scored an utterance, whatever the result tells */
+    bool watched; /* its tenant had a watch list when it began */
+    bool voiced;  /* the call scored an utterance, whatever the result tells */
     struct {
         enum try_stage stage, next; /* as the store has it, and as the running job will leave it */
         int64_t held_until_ms;

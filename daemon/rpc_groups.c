@@ -60,6 +60,8 @@ static bool set_group(struct rpc *rpc, struct store_tx *tx, struct error *err)
     if (*request->false_match_rate &&
         !policy_parse_rate(&group.false_match_rate, request->false_match_rate, err))
         return FAIL_WITHIN(err, "false_match_rate");
+    if (group.watch != WATCH_OFF)
+        *rosters_hint(rpc->daemon->rosters, rpc->grant.tenant) = true;
     char detail[STORE_NAME_SIZE + 64];
     snprintf(detail, sizeof detail, "%s: watch %s, false matches %g", group.name,
              watch_names[group.watch], group.false_match_rate);

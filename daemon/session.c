@@ -153,7 +153,8 @@ static bool hear_batch(struct job *job, struct error *err)
         job->commit = commit_result;
         return true;
     }
-    if ((!attempt->call && !mode->start(attempt, session->format, err)) ||
+    if ((!attempt->call &&
+         (!watch_prepare(attempt, err) || !mode->start(attempt, session->format, err))) ||
         !dictation_collect(attempt, err) || !backlog_play(&session->batch, attempt, err) ||
         (session->last_batch && !session->has_excuse && !call_finish(attempt->call, err)))
         return false;

@@ -9,11 +9,12 @@
 bool group_authorise(const struct store_group *group, const struct store_grant *grant,
                      struct error *err)
 {
-    return group->watch == WATCH_OFF || daemon_authorise(grant, MAY_ADMINISTER, err) ||
+    return group->watch == WATCH_OFF || grant->scratch ||
+           daemon_authorise(grant, MAY_ADMINISTER, err) ||
            FAIL_WITHIN(err, "\"%s\" is a watch list", group->name);
 }
 
-static bool is_watched(const struct attempt *attempt)
+static bool has_voice(const struct attempt *attempt)
 {
     return attempt->order.mode->ask != ASK_NOTHING && attempt->voiced;
 }
@@ -80,18 +81,25 @@ static bool has_lists(bool *any, const struct attempt *attempt, struct store_tx 
     return ok;
 }
 
+bool watch_prepare(struct attempt *attempt, struct error *err)
+{
+    struct order *order = &attempt->order;
+    if (order->mode->ask == ASK_NOTHING ||
+        !*rosters_hint(attempt->daemon->rosters, order->grant.tenant))
+        return true;
+    struct store_tx *tx = NULL;
+    const bool ok = store_read_begin(&tx, attempt->daemon->crew.store, err) &&
+                    has_lists(&attempt->watched, attempt, tx, err);
+    store_read_end(tx);
+    /* An early rejection would cut short the very calls that a list is for. */
+    order->policy.early_verdicts &= !attempt->watched || order->mode->ask != ASK_PHRASE;
+    return ok;
+}
+
 bool watch_search(struct attempt *attempt, struct error *err)
 {
     attempt->voiced = attempt->result.outcome.scored;
-    if (!is_watched(attempt) ||
-        !*rosters_hint(attempt->daemon->rosters, attempt->order.grant.tenant))
-        return true;
-    struct store_tx *tx = NULL;
-    bool any = false;
-    const bool ok = store_read_begin(&tx, attempt->daemon->crew.store, err) &&
-                    has_lists(&any, attempt, tx, err);
-    store_read_end(tx);
-    return ok && (!any || search(attempt, err));
+    return !attempt->watched || !has_voice(attempt) || search(attempt, err);
 }
 
 /* search() reads for itself, since what this commit has written may yet be undone. */
@@ -125,7 +133,7 @@ bool watch_settle(struct attempt *attempt, struct store_audit row, struct store_
     if (attempt->order.mode->ask == ASK_NOTHING)
         return outcome->reason != REASON_IDENTIFIED ||
                audit(&sightings->at[0], "identified", row, tx, err);
-    if (is_watched(attempt) && sightings->source == NOT_SIGHTED && !catch_up(attempt, tx, err))
+    if (has_voice(attempt) && sightings->source == NOT_SIGHTED && !catch_up(attempt, tx, err))
         return false;
     for (size_t i = 0; i < sightings->count; i++)
         if (!audit(&sightings->at[i], "watch_hit", row, tx, err))

@@ -3,17 +3,20 @@
  * verification can no longer end in an accept: where it would, it ends as a close call does.
  *
  * A worker searches only for tenants that this daemon has seen with a watch list, so the others add
- * nothing to their calls but one lookup in the commit. That lookup is what finds a first list. */
+ * nothing to their calls but one lookup in the commit. That lookup finds a list that another daemon
+ * or an earlier run has made. */
 #ifndef DAEMON_WATCH_H
 #define DAEMON_WATCH_H
 
 #include "daemon/mode.h"
 
-/* Only an admin may read, search or change a watch list. Any thread may call. */
+/* Outside a scratch tenant, only an admin may read, search or change a watch list. Any thread may
+ * call. */
 bool group_authorise(const struct store_group *group, const struct store_grant *grant,
                      struct error *err);
 
-/* On a worker, once the call's outcome is in the result. */
+/* On a worker: before the mode's `start`, and once the call's outcome is in the result. */
+bool watch_prepare(struct attempt *attempt, struct error *err);
 bool watch_search(struct attempt *attempt, struct error *err);
 
 /* On the store's thread, after the mode has settled the outcome. It audits each match, and the

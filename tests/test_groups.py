@@ -150,16 +150,15 @@ def test_a_hit_holds_an_accept_unless_the_list_only_reports(site, daemon, voices
     assert not site.verify("ada", voices.genuine).HasField("watch")
     site.enrol("crook", voices.takes[2:], text=voices.text)
     watch(site, "crook")
-    for _ in range(2):  # the first finds the list in its commit, and the second on a worker
-        outcome = site.verify("ada", voices.genuine)
-        assert (outcome.verdict, outcome.reason) == (pb.INCONCLUSIVE, pb.UNSURE)
-        assert (hits(outcome), outcome.watch.held) == ([("fraud", "crook")], True)
-        assert not outcome.HasField("next")
-    assert audit(daemon, request, "watch_hit") == [("watch_hit", "crook", "fraud", None)] * 2
+    outcome = site.verify("ada", voices.genuine)
+    assert (outcome.verdict, outcome.reason) == (pb.INCONCLUSIVE, pb.UNSURE)
+    assert (hits(outcome), outcome.watch.held) == ([("fraud", "crook")], True)
+    assert not outcome.HasField("next")
+    assert audit(daemon, request, "watch_hit") == [("watch_hit", "crook", "fraud", None)]
     innocent = site.verify("eve", her(voices, 4))
     assert (innocent.verdict, innocent.HasField("watch")) == (pb.ACCEPT, False)
     posing = site.verify("eve", voices.genuine)
-    assert (posing.verdict, hits(posing)) == (pb.REJECT, [("fraud", "crook")])
+    assert (posing.verdict, posing.early, hits(posing)) == (pb.REJECT, False, [("fraud", "crook")])
 
     daemon.admin.enrol("ada", voices.takes[:3], text=voices.text)
     assert daemon.admin.verify("ada", voices.genuine).verdict == pb.ACCEPT  # another tenant
@@ -233,12 +232,15 @@ def test_groups_outlast_a_change_of_models_and_a_full_cache(tmp_path, voices):
         for group in ("staff", "more"):
             daemon.admin.SetGroup(group=group)
             daemon.admin.AddMembers(group=group, speakers=["ada"])
+        watch(daemon.admin, "ada")
         daemon.stop()
         daemon.start(group_cache_mb=0)
         for group in ("staff", "more", "staff"):
             search = partial(identify, daemon.admin, voices.genuine, group)
             wait_for(lambda search=search: search().reason != pb.UNSURE)
             assert search().reason == pb.IDENTIFIED
+        for _ in range(2):  # the first finds the list in its commit, and the second on a worker
+            assert daemon.admin.verify("ada", voices.genuine).watch.held
 
 
 def test_viv(site, daemon, voice_folder, tmp_path):

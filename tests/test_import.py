@@ -76,7 +76,17 @@ def test_a_second_run_goes_on_where_the_first_stopped(daemon, calls, tmp_path, h
     rows.insert(9, f"{names[3]}\t{gate}")
     listing = tmp_path / "list.tsv"
     listing.write_text("\n".join(["speaker\taudio", *rows]))
-    command = ["--state", daemon.state, "import", listing, "--mode", "phrase", "--jobs", 1, *options]
+    command = [
+        "--state",
+        daemon.state,
+        "import",
+        listing,
+        "--mode",
+        "phrase",
+        "--jobs",
+        1,
+        *options,
+    ]
     with subprocess.Popen([BUILD / "viv", *map(str, command)], stderr=subprocess.PIPE) as first:
         with gate.open("wb"):
             first.send_signal(how)
