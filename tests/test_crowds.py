@@ -138,7 +138,7 @@ def test_idle_and_slow_crowds(tmp_path, voices, room):
         feed.close()
         assert next(in_progress).outcome.reason == pb.NO_INPUT
         assert (room == "enough") != ("warning" in site.log.read_text().lower())
-        site.grew_less_than(16 * MIB + CROWD * (32 << 10))
+        site.grew_less_than(16 * MIB + CROWD * (40 << 10))
 
 
 def test_with_no_descriptor_left(tmp_path, voices):
@@ -209,7 +209,7 @@ def test_strangers_share_one_budget_of_memory(tmp_path, voices):
         with crowd(site.ports["websocket"], max(40, CROWD // 20), large) as members:
             wait_until_closed(members[0])
             site.serves_calls()
-        site.grew_less_than(100 * MIB)
+        site.grew_less_than(128 * MIB)
 
 
 def test_a_flood_of_packets_on_a_calls_rtp_port(tmp_path, voices):

@@ -242,7 +242,9 @@ def test_websocket_over_tls(tmp_path, voices):
     extra = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
     subprocess.run([*command.split(), *extra], check=True, capture_output=True)
     trust = ssl.create_default_context(cafile=certificate)
-    with Daemon(tmp_path, tls_certificate=certificate, tls_key=key, grpc_tls=False, **LISTENERS) as daemon:
+    with Daemon(
+        tmp_path, tls_certificate=certificate, tls_key=key, grpc_tls=False, **LISTENERS
+    ) as daemon:
         daemon.admin.enrol("ada", voices.takes[:3], text=voices.text)
         url = f"wss://{daemon.admin.GetCapacity().websocket_address}/twilio"
         ticket = daemon.admin.CreateTicket(ADA).ticket
