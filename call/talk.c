@@ -54,7 +54,7 @@ static bool look(struct talking *t, bool last, struct error *err)
     } else {
         struct talk_voice voice;
         talk_voice(&voice, &t->talk, t->models, scorer);
-        const float evidence = talk_compare(&t->enrolled.voice, &voice, scorer);
+        const float evidence = talk_compare(&t->enrolled.voice, &voice, t->models, scorer);
         if (!transcript_weigh(t->transcript, last, err))
             return false;
         t->latest =

@@ -13,6 +13,7 @@ struct models {
     struct world *world;                 /* may be NULL; for free speech */
     struct cohort *cohort;               /* likewise */
     struct pretrained *pretrained;       /* may be NULL; it is no part of the folder */
+    float gmm_weight; /* in the evidence of free speech, beside the network's 1 */
     uint64_t network_digest;
     bool whole_phrase;    /* targets are the paper's HMMs, not adapted phone states */
     struct spread spread; /* of those */

@@ -70,12 +70,31 @@ static bool read_cohort(struct models *models, struct bytes file, struct error *
     return cohort_read(&models->cohort, file, models->network_digest, err);
 }
 
+enum { WORD_SIZE = 32 };
+
+/* What a text file of one word says. */
+static const char *read_word(char line[WORD_SIZE], struct bytes file)
+{
+    snprintf(line, WORD_SIZE, "%.*s", (int)(file.size < WORD_SIZE ? file.size : WORD_SIZE),
+             file.size ? (const char *)file.data : "");
+    return text_trim(line + (strncmp(line, "\xef\xbb\xbf", 3) ? 0 : 3));
+}
+
+static bool read_gmm_weight(struct models *models, struct bytes file, struct error *err)
+{
+    char line[WORD_SIZE];
+    double weight;
+    if (!text_number(&weight, read_word(line, file), err))
+        return false;
+    models->gmm_weight = (float)weight;
+    return (weight >= 0 && weight <= 100) ||
+           FAIL(err, ERROR_INVALID, "the weight lies between 0 and 100");
+}
+
 static bool read_target(struct models *models, struct bytes file, struct error *err)
 {
-    char line[32];
-    snprintf(line, sizeof line, "%.*s", (int)(file.size < sizeof line ? file.size : sizeof line),
-             file.size ? (const char *)file.data : "");
-    const char *kind = text_trim(line + (strncmp(line, "\xef\xbb\xbf", 3) ? 0 : 3));
+    char line[WORD_SIZE];
+    const char *kind = read_word(line, file);
     models->whole_phrase = !strcasecmp(kind, "whole-phrase");
     if (!models->whole_phrase)
         return !strcasecmp(kind, "adapted") ||
@@ -144,6 +163,7 @@ static bool load_parts(struct models *models, EVP_MD_CTX *digest, struct error *
         !load_part(models, digest, "network", false, read_network, err) ||
         !load_part(models, digest, "ubm", false, read_world, err) ||
         !load_part(models, digest, "cohort", false, read_cohort, err) ||
+        !load_part(models, NULL, "gmm-weight", false, read_gmm_weight, err) ||
         !load_part(models, NULL, "phone_network", false, read_phone_network, err))
         return false;
     return name_by(models, digest, err);

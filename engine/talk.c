@@ -4,9 +4,6 @@
 
 #include <stdlib.h>
 
-/* The GMM-UBM's weight beside the network's 1. bench/talk_weight.py fits it. */
-static const float gmm_weight = 0.4F;
-
 bool talk_supported(const struct models *models, struct error *err)
 {
     if (!models->network || !models->world || models->phones->kind != CEPSTRA_MEL)
@@ -56,12 +53,14 @@ void talk_voice(struct talk_voice *out, const struct talk *talk, const struct mo
     }
 }
 
-float talk_compare(const struct talk_voice *a, const struct talk_voice *b, enum scorer scorer)
+float talk_compare(const struct talk_voice *a, const struct talk_voice *b,
+                   const struct models *models, enum scorer scorer)
 {
     if (scorer == SCORER_NETWORK)
         return cohort_compare(&a->placed, &b->placed);
     const float gmm = supervector_compare(&a->supervector, &b->supervector);
     if (scorer == SCORER_GMM)
         return gmm;
-    return (cohort_compare(&a->placed, &b->placed) + gmm_weight * gmm) / (1 + gmm_weight);
+    return (cohort_compare(&a->placed, &b->placed) + models->gmm_weight * gmm) /
+           (1 + models->gmm_weight);
 }

@@ -38,6 +38,7 @@ void talk_voice(struct talk_voice *out, const struct talk *talk, const struct mo
                 enum scorer scorer);
 
 /* How alike two voices are, in standard deviations of strangers' scores. */
-float talk_compare(const struct talk_voice *a, const struct talk_voice *b, enum scorer scorer);
+float talk_compare(const struct talk_voice *a, const struct talk_voice *b,
+                   const struct models *models, enum scorer scorer);
 
 #endif

@@ -72,7 +72,7 @@ bool talk_takes_compare(float *evidence, const struct models *models, const stru
     if (!hear_takes(&earlier, NULL, models, takes, 0, count, err) ||
         !hear_takes(&latest, NULL, models, takes, count, count + 1, err))
         return false;
-    *evidence = talk_compare(&earlier, &latest, SCORER_BOTH);
+    *evidence = talk_compare(&earlier, &latest, models, SCORER_BOTH);
     return true;
 }
 
