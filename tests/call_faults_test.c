@@ -133,9 +133,8 @@ static void each_codec(void **state)
 static void digits_and_answers(void **state)
 {
     (void)state;
-    enrolment = takes_of("rms", "");
-    for (size_t i = 0; i < enrolment.take_count; i++)
-        enrolment.digits[i] = "0123456789";
+    enrolment =
+        (struct enrolment){"", {trimmed(said("rms", "pass", 1))}, 1, .digits = {"0123456789"}};
     sweep_as_usual("digit enrolment", build);
     claim = enrolled(&shipped, &enrolment);
     sweep_call("wrong digits", open_digits, said("rms", "other", 1));

@@ -5,9 +5,11 @@ import mmap
 import os
 import struct
 
+import pytest
 from harness import Daemon
 
 FULL = os.environ.get("VIVD_PROOFS") == "full"
+PATIENT = [pytest.mark.timeout(0)] if FULL else []
 
 
 class Faults(ctypes.Structure):

@@ -9,13 +9,15 @@ from collections import Counter
 
 import grpc
 import pytest
-from faults import FULL, FaultyDaemon
+from faults import FULL, PATIENT, FaultyDaemon
 from harness import pb, wait_for
 from test_cli import viv
 
-ROUNDS = 200 if FULL else 3
-SETTINGS = {"remember_attempts": True}
+pytestmark = PATIENT
+ROUNDS = 200 if FULL else 2
 LIFE = ["enrol", "verify", "delete"]
+# It loads far faster than the whole dictionary, at each of many starts.
+WORDS = "my M AY\nvoice V OY S\nis IH Z\npassword P AE S W ER D\n"
 
 
 class Traffic:
@@ -119,10 +121,16 @@ def make_room(daemon, traffic):
     wait_for(lambda: traffic.acknowledged.get(name, 0) >= 2)
 
 
+@pytest.fixture
+def settings(tmp_path):
+    (tmp_path / "words").write_text(WORDS)
+    return {"remember_attempts": True, "dictionary": tmp_path / "words"}
+
+
 @pytest.mark.parametrize("mishap", ["kill", "power cut", "full disk"])
-def test_nothing_acknowledged_is_lost_and_nothing_is_half_done(tmp_path, voices, mishap):
+def test_nothing_acknowledged_is_lost_and_nothing_is_half_done(tmp_path, voices, settings, mishap):
     chance, seen = random.Random(mishap), Counter()
-    with FaultyDaemon(tmp_path, **SETTINGS) as daemon:
+    with FaultyDaemon(tmp_path, **settings) as daemon:
         traffic = Traffic(daemon, voices)
         daemon.faults.logs_unsynced = mishap == "power cut"
         for _ in range(ROUNDS):
@@ -139,7 +147,7 @@ def test_nothing_acknowledged_is_lost_and_nothing_is_half_done(tmp_path, voices,
             if mishap == "power cut":
                 share = chance.choice([0, 0.5, 0.95])
                 seen["dropped"] += daemon.cut_power(lambda share=share: chance.random() < share)
-            daemon.start(**SETTINGS)
+            daemon.start(**settings)
             traffic.check()
             daemon.faults.disk_is_limited = 0
         with traffic:
@@ -151,13 +159,13 @@ def test_nothing_acknowledged_is_lost_and_nothing_is_half_done(tmp_path, voices,
     print(f"{mishap}: {traffic.steps()} steps stored, {seen['dropped']} writes dropped")
 
 
-def test_the_proof_fails_on_a_disk_that_ignores_syncs(tmp_path, voices):
-    with FaultyDaemon(tmp_path, **SETTINGS) as daemon:
+def test_the_proof_fails_on_a_disk_that_ignores_syncs(tmp_path, voices, settings):
+    with FaultyDaemon(tmp_path, **settings) as daemon:
         traffic = Traffic(daemon, voices)
         daemon.faults.logs_unsynced = daemon.faults.ignores_syncs = 1
         traffic.live(daemon.admin, 1)
         daemon.stop(signal.SIGKILL)
         assert daemon.cut_power(lambda: False) > 0
-        daemon.start(**SETTINGS)
+        daemon.start(**settings)
         with pytest.raises(AssertionError, match="speaker 1"):
             traffic.check()

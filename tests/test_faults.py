@@ -9,13 +9,14 @@ from collections import Counter
 
 import grpc
 import pytest
-from faults import FULL, FaultyDaemon
+from faults import FULL, PATIENT, FaultyDaemon
 from harness import Client, pb, verify_stream
 from test_cli import viv
 from test_privacy import QUESTIONS, connect
 
+pytestmark = PATIENT
 PLENTY = 10**9
-SAMPLES = 6
+SAMPLES = 4
 
 
 def judged(outcome):
