@@ -1,6 +1,7 @@
 /* The tenants and tokens of viv.v1.Operations. */
 #include "daemon/bearers.h"
 #include "daemon/rpc_values.h"
+#include "store/removal.h"
 #include "store/tokens.h"
 
 #include <assert.h>
@@ -140,14 +141,29 @@ static bool list_tenants(struct rpc *rpc, struct store_tx *tx, struct error *err
     return rpc_reply(rpc, &page.base, err);
 }
 
-static bool delete_tenant(struct rpc *rpc, struct store_tx *tx, struct error *err)
+static bool close_tenant(struct store_tx *tx, void *context, struct error *err)
 {
+    const struct rpc *rpc = context;
     const Viv__V1__TenantRef *request = rpc->request;
     if (strcmp(request->tenant, STORE_DEFAULT_TENANT) == 0)
         return FAIL(err, ERROR_PRECONDITION, "the operator's own tenant can't be deleted");
     bearers_doubt(rpc->daemon);
-    return store_erase_tenant(tx, request->tenant, err) &&
+    return store_close_tenant(tx, request->tenant, err) &&
            rpc_audit(rpc, tx, "delete_tenant", NULL, request->tenant, err);
+}
+
+static bool empty_tenant(struct rpc *rpc, struct error *err)
+{
+    const Viv__V1__TenantRef *request = rpc->request;
+    struct store *store = rpc->daemon->crew.store;
+    return store_write_wait(store, close_tenant, rpc, err) &&
+           store_empty_tenant(store, request->tenant, err);
+}
+
+static bool erase_tenant(struct rpc *rpc, struct store_tx *tx, struct error *err)
+{
+    const Viv__V1__TenantRef *request = rpc->request;
+    return store_erase_tenant(tx, request->tenant, err);
 }
 
 const struct method access_methods[] = {
@@ -158,6 +174,7 @@ const struct method access_methods[] = {
      .commit = revoke_token},
     {"CreateTenant", &viv__v1__tenant_ref__descriptor, MAY_OPERATE, .commit = create_tenant},
     {"ListTenants", &viv__v1__list_tenants_request__descriptor, MAY_OPERATE, .read = list_tenants},
-    {"DeleteTenant", &viv__v1__tenant_ref__descriptor, MAY_OPERATE, .commit = delete_tenant},
+    {"DeleteTenant", &viv__v1__tenant_ref__descriptor, MAY_OPERATE, .work = empty_tenant,
+     .commit = erase_tenant},
     {0},
 };

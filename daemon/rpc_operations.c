@@ -5,6 +5,7 @@
 #include "daemon/listener.h"
 #include "daemon/rpc_values.h"
 #include "daemon/tickets.h"
+#include "store/removal.h"
 #include <config.h>
 
 #include <stdlib.h>
@@ -60,6 +61,7 @@ static bool get_capacity(struct rpc *rpc, struct error *err)
 /* It is made with the tenant, so that nothing can fail at the end, and may outlive the call. */
 struct erasure {
     struct job job;
+    struct store *store;
     struct rpc *waiter; /* or NULL */
     bool begun;
     char tenant[STORE_NAME_SIZE];
@@ -121,6 +123,18 @@ static bool announce_scratch(struct rpc *rpc, struct error *err)
     return true;
 }
 
+static bool close_tenant(struct store_tx *tx, void *tenant, struct error *err)
+{
+    return store_close_tenant(tx, tenant, err);
+}
+
+static bool empty(struct job *job, struct error *err)
+{
+    struct erasure *erasure = OWNER(job, struct erasure, job);
+    return store_write_wait(erasure->store, close_tenant, erasure->tenant, err) &&
+           store_empty_tenant(erasure->store, erasure->tenant, err);
+}
+
 static bool erase(struct job *job, struct store_tx *tx, struct error *err)
 {
     return store_erase_tenant(tx, OWNER(job, struct erasure, job)->tenant, err);
@@ -146,7 +160,8 @@ static void remove_scratch(struct rpc *rpc, struct rpc *waiter)
         return;
     erasure->begun = true;
     bearers_doubt(rpc->daemon);
-    erasure->job = (struct job){.commit = erase, .done = on_erased};
+    erasure->store = rpc->daemon->crew.store;
+    erasure->job = (struct job){.work = empty, .commit = erase, .done = on_erased};
     loop_submit(rpc->loop, &erasure->job);
 }
 

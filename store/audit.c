@@ -6,8 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Each takes a few milliseconds. */
-enum { MOST_EXAMINED = 10000, EXPIRY_BATCH = 250 };
+enum { MOST_EXAMINED = 10000 }; /* a few milliseconds' worth */
 
 bool store_add_audit(struct store_tx *tx, const struct store_audit *row, struct error *err)
 {
@@ -90,7 +89,7 @@ bool store_expire_audit(struct store_tx *tx, int64_t before_ms, bool *more, stru
     if (!db_run(db,
                 "DELETE FROM audit WHERE id IN (SELECT id FROM audit"
                 " WHERE tenant = ?1 AND time_ms < ?2 ORDER BY time_ms LIMIT ?3)",
-                ARGS(TEXT(tenant), INT(before_ms), INT(EXPIRY_BATCH)), err))
+                ARGS(TEXT(tenant), INT(before_ms), INT(STORE_AUDIT_BATCH)), err))
         return false;
     clock_format(time, before_ms);
     snprintf(detail, sizeof detail, "%d from before %s", (int)db_changes(db), time);

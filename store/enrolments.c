@@ -84,7 +84,7 @@ bool store_expire_drafts(struct store_tx *tx, int64_t before_ms, int64_t questio
                          bool *more, struct error *err)
 {
     const int64_t latest_ms = before_ms > questioned_before_ms ? before_ms : questioned_before_ms;
-    for (size_t i = 0; i < STORE_EXPIRY_BATCH; i++) {
+    for (size_t i = 0; i < STORE_SPEAKER_BATCH; i++) {
         if (!db_run(tx->db,
                     "SELECT speaker, print FROM prints JOIN speakers ON id = speaker"
                     " WHERE draft_ms < ?3"

@@ -22,13 +22,14 @@ const struct holding store_holdings[] = {
      " WHERE speaker = ?1 ORDER BY print"},
     {"secrets", HELD_BY_ROW, "SELECT kind, sealed FROM secrets WHERE speaker = ?1 ORDER BY kind"},
     {"fingerprints", HELD_BY_ROW,
-     "SELECT serial, CASE print WHEN 0 THEN 'fingerprint' WHEN 1 THEN 'digit fingerprint' END"
-     " AS kind, sealed FROM fingerprints WHERE speaker = ?1 ORDER BY print, serial"},
+     "SELECT serial, CASE print WHEN 0 THEN 'fingerprint' WHEN 1 THEN 'digit fingerprint'"
+     " ELSE 'free fingerprint' END AS kind, sealed FROM fingerprints WHERE speaker = ?1 ORDER BY "
+     "print, serial"},
     {"lockouts", HELD_BY_ROW, "SELECT failures, until_ms FROM lockouts WHERE speaker = ?1"},
     {"speaker_groups", HELD_ON_NOBODY, NULL},
     {"members", HELD_BY_ROW,
      "SELECT name AS \"group\", model_id, 'sketch' AS kind, sealed FROM members"
-     " JOIN speaker_groups ON id = grp WHERE speaker = ?1 AND sealed IS NOT NULL ORDER BY name"},
+     " JOIN speaker_groups ON id = grp WHERE speaker = ?1 ORDER BY name"},
     {"idiolects", HELD_BY_ROW, "SELECT language, bigrams FROM idiolects WHERE speaker = ?1"},
     {"opt_outs", HELD_BY_NAME, "SELECT since_ms FROM opt_outs WHERE tenant = ?1 AND name = ?2"},
     {"audit", HELD_BY_NAME,
@@ -135,7 +136,7 @@ static bool show_row(const struct walk *walk, const char *table, struct error *e
         const char *name = db_column_name(db, i);
         add_field(&record, name, as_text(texts[i], name, db_column(db, i)));
     }
-    if (!sealed)
+    if (!sealed || db_column(db, last).type != DB_BLOB)
         return walk->visit(walk->context, &record, err);
 
     const struct label label = {walk->vault.id.tenant, walk->vault.id.name, db_text(db, last - 1)};

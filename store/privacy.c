@@ -110,8 +110,11 @@ bool store_expire_speakers(struct store_tx *tx, int64_t before_ms, bool *more, s
     char tenant[STORE_NAME_SIZE], name[STORE_NAME_SIZE];
     const struct store_audit row = {
         .speaker = {.tenant = tenant, .name = name}, .action = "expire", .actor = STORE_OWN_ACTOR};
-    for (size_t i = 0; i < STORE_EXPIRY_BATCH; i++) {
-        if (!db_run(tx->db, "SELECT tenant, name FROM speakers WHERE used_ms < ?1 LIMIT 1",
+    for (size_t i = 0; i < STORE_SPEAKER_BATCH; i++) {
+        if (!db_run(tx->db,
+                    "SELECT tenant, name, EXISTS (SELECT 1 FROM members JOIN speaker_groups"
+                    " ON speaker_groups.id = grp WHERE speaker = speakers.id AND watch != 0)"
+                    " FROM speakers WHERE used_ms < ?1 LIMIT 1",
                     ARGS(INT(before_ms - USE_GRAIN_MS)), err))
             return false;
         *more = db_has_row(tx->db);
@@ -119,7 +122,10 @@ bool store_expire_speakers(struct store_tx *tx, int64_t before_ms, bool *more, s
             break;
         snprintf(tenant, sizeof tenant, "%s", db_text(tx->db, 0));
         snprintf(name, sizeof name, "%s", db_text(tx->db, 1));
-        if (!store_erase_speaker(tx, row.speaker, err) || !store_add_audit(tx, &row, err))
+        const bool watched = db_int(tx->db, 2);
+        if (!(watched
+                  ? store_note_use(tx, row.speaker, err)
+                  : store_erase_speaker(tx, row.speaker, err) && store_add_audit(tx, &row, err)))
             return false;
     }
     return true;

@@ -32,8 +32,8 @@ bool store_check_opt_out(struct store_tx *tx, struct speaker_id id, struct error
 /* Puts off the speaker's expiry. An unknown speaker is no error. */
 bool store_note_use(struct store_tx *tx, struct speaker_id id, struct error *err);
 
-/* Erases a batch of speakers who were last used before a Unix time, and audits each. Repeat while
- * `*more`. */
+/* Erases a batch of speakers who were last used before a Unix time, and audits each. Those on a
+ * watch list are never meant to be accepted, and stay. Repeat while `*more`. */
 bool store_expire_speakers(struct store_tx *tx, int64_t before_ms, bool *more, struct error *err);
 
 #endif

@@ -7,8 +7,8 @@
 #include "store/seal.h"
 #include "store/store.h"
 
-/* Speakers or drafts to a job. Each has some 200 kB to overwrite, while verdicts wait. */
-enum { STORE_EXPIRY_BATCH = 8 };
+/* How many of each one job may delete, while verdicts wait: a megabyte or two to overwrite. */
+enum { STORE_SPEAKER_BATCH = 8, STORE_AUDIT_BATCH = 250 };
 
 struct store_tx {
     struct db *db;

@@ -50,7 +50,11 @@ static const char *fault_of(const char *table)
         return "is not erased with its tenant";
     if (holding->how == HELD_BY_NAME)
         return sealed ? "holds a ciphertext that outlasts erasure" : NULL;
-    return cascades_from("speakers", table) ? NULL : "is not erased with its speaker";
+    const bool triggered =
+        ask("SELECT count(*) FROM sqlite_schema WHERE tbl_name = 'speakers'"
+            " AND sql LIKE '%%DELETE ON speakers%%UPDATE %s SET %%sealed = NULL%%'",
+            table);
+    return cascades_from("speakers", table) || triggered ? NULL : "is not erased with its speaker";
 }
 
 static int check_table(void *unused, int columns, char **values, char **names)

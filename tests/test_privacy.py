@@ -100,6 +100,9 @@ def test_idle_speakers_and_old_audit_rows_expire(tmp_path, voices):
             daemon.admin.SetQuestions(speaker=name, questions=QUESTIONS)
         for name in ("caller", "target"):
             daemon.admin.enrol(name, voices.takes[:3], text=voices.text)
+        daemon.admin.SetGroup(group="fraud", watch=pb.REPORT)
+        daemon.admin.enrol("watched", [b"".join(voices.takes * 2)], mode=pb.FREE)
+        daemon.admin.AddMembers(group="fraud", speakers=["watched"])
         with connect(daemon) as db:
             db.execute("UPDATE speakers SET used_ms = used_ms - ?", [31 * DAY_MS])
             db.execute("UPDATE speakers SET used_ms = used_ms + ? WHERE name = 'recent'", [DAY_MS])
@@ -116,10 +119,12 @@ def test_idle_speakers_and_old_audit_rows_expire(tmp_path, voices):
         daemon.start(idle_days=30, audit_days=10)
         wait_for(lambda: not daemon.admin.SearchAudit(action="old").rows)
         left = [speaker.id for speaker in daemon.admin.ListSpeakers().speakers]
-        assert left == ["caller", "recent"]
+        assert left == ["caller", "recent", "watched"]
         rows = daemon.admin.SearchAudit(actor="vivd").rows
         assert {row.speaker for row in rows if row.action == "expire"} == {*idle, "target"}
         assert sum(int(row.detail.split()[0]) for row in rows if row.detail) == 600
+        held = {record.table for record in daemon.admin.ExportSpeaker(speaker="watched")}
+        assert "members" in held
         assert len(daemon.admin.SearchAudit(action="set_questions").rows) == 21
 
 
@@ -205,3 +210,17 @@ def test_no_secret_reaches_the_log_or_a_core_dump(tmp_path, voices):
     for secret in (token[4:-1], daemon.token, voices.text, "Erie", "form 5", step.id):
         assert secret not in log
     assert (daemon.state / "key").read_text().strip() not in log
+
+
+def test_erasing_a_tenant_leaves_nothing_of_it(daemon):
+    shop = daemon.client(daemon.admin.CreateToken(tenant="shop", role=pb.ENROL).token)
+    for number in range(20):
+        shop.SetQuestions(speaker=f"shopper {number}", questions=QUESTIONS)
+    keys = daemon.query(
+        "SELECT sealed FROM speaker_keys JOIN speakers USING (id) WHERE tenant = 'shop'"
+    )
+    daemon.admin.DeleteTenant(tenant="shop")
+    files = on_disk(daemon)
+    assert len(keys) == 20 and not any(key in files for (key,) in keys)
+    assert not daemon.query("SELECT * FROM audit WHERE tenant = 'shop'")
+    assert daemon.admin.SearchAudit(action="delete_tenant").rows[0].detail == "shop"
