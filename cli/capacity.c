@@ -3,10 +3,11 @@
 #include "cli/generator.h"
 #include "cli/output.h"
 
-enum { FIRST_CALLS = 500, PRECISION = 16 /* to one part in so many */ };
+enum { PRECISION = 16 /* to one part in so many */ };
 
 struct hunt {
     const struct cli *cli;
+    unsigned first_calls;
     double seconds, p99_ms;
     struct load_figures best; /* of the largest load that was borne */
     const char *limited_by;
@@ -28,7 +29,7 @@ static bool search(struct generator *generator, void *context, struct error *err
 {
     struct hunt *hunt = context;
     unsigned borne = 0, too_many = GENERATOR_MAX_CALLS + 1;
-    for (unsigned calls = FIRST_CALLS; too_many - borne > 1 + borne / PRECISION;) {
+    for (unsigned calls = hunt->first_calls; too_many - borne > 1 + borne / PRECISION;) {
         struct load_figures figures;
         if (!generator_run(&figures, generator, calls, hunt->seconds, err))
             return false;
@@ -52,13 +53,15 @@ static bool search(struct generator *generator, void *context, struct error *err
 
 bool command_capacity(struct cli *cli, struct error *err)
 {
-    struct hunt hunt = {.cli = cli, .seconds = 8, .p99_ms = 50, .limited_by = "generator"};
+    struct hunt hunt = {
+        .cli = cli, .first_calls = 500, .seconds = 8, .p99_ms = 50, .limited_by = "generator"};
     struct generator_options options = {0};
-    struct flag flags[2 + GENERATOR_FLAG_COUNT] = {
+    struct flag flags[3 + GENERATOR_FLAG_COUNT] = {
+        {"from", "N", "the calls to start with (default: 500)", .count = &hunt.first_calls},
         {"p99-ms", "MS", "the latency to keep within (default: 50)", .number = &hunt.p99_ms},
         {"seconds", "S", "the length of each run (default: 8)", .number = &hunt.seconds},
     };
-    generator_flags(flags + 2, &options);
+    generator_flags(flags + 3, &options);
     const struct usage usage = {
         "capacity CORPUS [OPTION]...",
         "Finds the most calls at once that the daemon bears with no error, no refusal and\n"
@@ -74,6 +77,8 @@ bool command_capacity(struct cli *cli, struct error *err)
         return false;
     if (!(hunt.seconds > 0 && hunt.seconds <= 3600 && hunt.p99_ms > 0))
         return FAIL_USAGE(cli, err, "--p99-ms is above 0, and --seconds from there to 3600");
+    if (hunt.first_calls < 1 || hunt.first_calls > GENERATOR_MAX_CALLS)
+        return FAIL_USAGE(cli, err, "--from lies between 1 and %d", GENERATOR_MAX_CALLS);
     if (!generator_with(cli, &options, cli->operands.items[0], search, &hunt, err))
         return false;
     json_t *fields =
