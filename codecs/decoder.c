@@ -128,6 +128,7 @@ static size_t unpack(struct decoder *decoder, int16_t *samples, const uint8_t *p
     const int16_t *table = decoder->g711;
     if (!table)
         return unpack_linear(decoder, samples, payload, size);
+#pragma GCC unroll 8
     for (size_t i = 0; i < size; i++)
         samples[i] = table[payload[i]];
     return size;

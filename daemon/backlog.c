@@ -2,7 +2,10 @@
 
 #include <string.h>
 
-enum { MAX_BYTES = 6 << 20 }; /* more than the largest request */
+enum {
+    MAX_BYTES = 6 << 20, /* more than the largest request */
+    PREFETCHED_BYTES = 2 << 10,
+};
 
 bool backlog_add(struct backlog *backlog, struct piece piece, const uint8_t *payload,
                  struct error *err)
@@ -23,6 +26,8 @@ bool backlog_play(struct backlog *backlog, struct attempt *attempt, struct error
 {
     struct call *call = attempt->call;
     const struct buffer *pieces = &backlog->pieces;
+    for (size_t at = 0; at < pieces->size && at < PREFETCHED_BYTES; at += 64)
+        __builtin_prefetch(pieces->data + at);
     bool ok = true;
     for (size_t at = 0; ok && at < pieces->size && !call_outcome(call);) {
         struct piece piece;
@@ -41,6 +46,16 @@ bool backlog_play(struct backlog *backlog, struct attempt *attempt, struct error
     buffer_consume(&backlog->pieces, pieces->size);
     backlog->samples = 0;
     return ok;
+}
+
+void backlog_recycle(struct backlog *backlog, struct backlog *played)
+{
+    struct buffer *small = &backlog->pieces, large = played->pieces;
+    if (large.capacity <= small->capacity || !buffer_append(&large, small->data, small->size))
+        return;
+    small->size = 0;
+    played->pieces = *small;
+    *small = large;
 }
 
 void backlog_release(struct backlog *backlog)

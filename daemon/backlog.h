@@ -29,6 +29,10 @@ static inline bool backlog_is_full(const struct backlog *backlog)
 /* Hands it all to the call, or as much as brings an outcome, and is then empty. */
 bool backlog_play(struct backlog *backlog, struct attempt *attempt, struct error *err);
 
+/* Moves the backlog into the memory of one that was played, if that is larger. Of two that take
+ * turns, only one then ever grows. */
+void backlog_recycle(struct backlog *backlog, struct backlog *played);
+
 void backlog_release(struct backlog *backlog);
 
 #endif

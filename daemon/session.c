@@ -292,6 +292,8 @@ static void on_batch_done(struct job *job, const struct error *err)
     }
     session->busy = false;
     session->appetite = session->next_appetite;
+    if (!err)
+        backlog_recycle(&session->backlog, &session->batch);
     if (err) {
         session->failure = *err;
         session->failed = true;

@@ -16,6 +16,7 @@ const struct features *decoding_features(struct decoding *d, size_t t)
     if (d->current != t) {
         d->current = t;
         d->silence = d->plain = NAN;
+        d->has_outline = false;
         features_compute(&d->x, d->set->kind, d->utterance.frames, d->order ? d->order[t] : t);
         normaliser_apply(&d->normaliser, &d->x);
     }
@@ -57,15 +58,26 @@ static float silence(struct decoding *d, size_t t)
 /* A state's 32 Gaussians cover everyone's way of making its sound, and so overlap their
  * neighbours'. One unit Gaussian at this speaker's own sound, over one at zero, makes the changes
  * sharp. */
-static float resemblance(const struct decoding *d, const struct link *link)
+static float resemblance(struct decoding *d, const struct link *link)
 {
-    float outline[OUTLINE], terms[OUTLINE];
-    features_outline(outline, d->set->kind, &d->x);
-    for (size_t k = 0; k < OUTLINE; k++) {
-        const float sound = (float)link->sound[k] / SOUND_SCALE;
-        terms[k] = sound * (outline[k] - 0.4F * sound);
+    /* Σ sound × (outline - 0.4 sound), in 16 bits, which any CPU multiplies eight at a time. */
+    enum { SCALE = 10 * SOUND_SCALE, MOST = 100 * SCALE };
+    if (!d->has_outline) {
+        float outline[OUTLINE];
+        features_outline(outline, d->set->kind, &d->x);
+        for (size_t k = 0; k < OUTLINE; k++) {
+            const float scaled = SCALE * outline[k], raised = scaled > -MOST ? scaled : -MOST;
+            d->outline[k] = (int16_t)(raised < MOST ? raised : MOST);
+        }
+        d->has_outline = true;
     }
-    return features_sum(terms, OUTLINE);
+    int16_t sound[OUTLINE];
+    for (size_t k = 0; k < OUTLINE; k++)
+        sound[k] = link->sound[k];
+    int sum = 0;
+    for (size_t k = 0; k < OUTLINE; k++)
+        sum += sound[k] * (int16_t)(d->outline[k] - 4 * sound[k]);
+    return (float)sum * (1.0F / (SCALE * SOUND_SCALE));
 }
 
 /* One Gaussian in place of 32, and sharp enough to follow the speaker who enrolled. */

@@ -22,7 +22,9 @@ struct decoding {
     struct timing *timings;
     float *gains;     /* beside each evaluated cell, given both `order` and `shifts` */
     size_t gaussians; /* evaluated so far */
-    size_t current;   /* the frame that the next three belong to */
+    size_t current;   /* the frame that the rest belongs to */
+    int16_t outline[OUTLINE];
+    bool has_outline;
     struct features x;
     float silence, plain; /* under the silence state and a unit Gaussian; NAN until needed */
 };

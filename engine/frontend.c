@@ -105,8 +105,10 @@ size_t frontend_read(struct frontend *frontend, struct frame out[BLOCK])
     to_fixed_point(bands, block.bands, BANDS);
     for (size_t t = 0; t < count; t++) {
         struct frame *frame = &out[t];
+#pragma GCC unroll 32
         for (size_t c = 0; c < MAX_CEPSTRA; c++)
             frame->cepstra[c] = cepstra[c][t];
+#pragma GCC unroll 40
         for (size_t band = 0; band < BANDS; band++)
             frame->bands[band] = bands[band][t];
         for (size_t peak = 0; peak < 2; peak++) {

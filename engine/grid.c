@@ -1,6 +1,7 @@
 #include "engine/grid.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 bool grid_extend(struct grid *grid, size_t frames, struct error *err)
 {
@@ -20,9 +21,10 @@ bool grid_extend(struct grid *grid, size_t frames, struct error *err)
 
 void grid_clear(struct grid *grid, size_t first_frame)
 {
-    const struct cell *end = grid->cells + grid->frames * grid->states;
-    for (struct cell *cell = grid->cells + first_frame * grid->states; cell < end; cell++)
-        *cell = (struct cell){.score = GRID_BLANK};
+    const struct cell blank = {.score = GRID_BLANK};
+    struct cell *cells = grid->cells;
+    for (size_t i = first_frame * grid->states, end = grid->frames * grid->states; i < end; i++)
+        memcpy(&cells[i], &blank, sizeof blank); /* whole, so that the loop is vectorised */
 }
 
 void grid_free(struct grid *grid)

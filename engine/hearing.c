@@ -30,6 +30,8 @@ static bool read_block(struct hearing *hearing, struct error *err)
             return FAIL_MEMORY(err);
         hearing->capacity = capacity;
     }
+    for (size_t at = 0; at < BLOCK * sizeof *frames->at; at += 64)
+        __builtin_prefetch((char *)(frames->at + frames->count) + at, 1);
     frames->count += frontend_read(&hearing->frontend, frames->at + frames->count);
     activity_update(&hearing->activity, *frames);
     return true;

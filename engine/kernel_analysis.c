@@ -9,22 +9,38 @@ static const float power_floor = 2e-10F;
 
 /* Pre-emphasised samples, a column for each hop: a row holds one sample of consecutive frames. */
 struct columns {
-    float at[HOP][HOPS];
+    float at[HOP][(HOPS + 3) / 4 * 4];
 };
 
 struct complex {
     lanes re, im;
 };
 
+/* Four samples of four hops at a time. */
 static void transpose(struct columns *out, const int16_t *samples)
 {
-    for (size_t hop = 0; hop < HOPS; hop++, samples += HOP) {
-        float emphasised[HOP];
-        for (size_t n = 0; n < HOP; n++)
-            emphasised[n] = (float)samples[n + 1] - 0.97F * (float)samples[n];
-        UNROLLED
-        for (size_t n = 0; n < HOP; n++)
-            out->at[n][hop] = emphasised[n];
+    typedef float four __attribute__((vector_size(4 * sizeof(float))));
+    float emphasised[sizeof *out->at / sizeof(float) * HOP] = {0};
+    for (size_t n = 0; n < (size_t)HOPS * HOP; n++)
+        emphasised[n] = (float)samples[n + 1] - 0.97F * (float)samples[n];
+    for (size_t hop = 0; hop < HOPS; hop += 4) {
+        for (size_t n = 0; n < HOP; n += 4) {
+            four rows[4];
+            UNROLLED
+            for (size_t i = 0; i < 4; i++)
+                memcpy(&rows[i], &emphasised[(hop + i) * HOP + n], sizeof *rows);
+            const four a = __builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5);
+            const four b = __builtin_shufflevector(rows[2], rows[3], 0, 4, 1, 5);
+            const four c = __builtin_shufflevector(rows[0], rows[1], 2, 6, 3, 7);
+            const four d = __builtin_shufflevector(rows[2], rows[3], 2, 6, 3, 7);
+            const four columns[] = {__builtin_shufflevector(a, b, 0, 1, 4, 5),
+                                    __builtin_shufflevector(a, b, 2, 3, 6, 7),
+                                    __builtin_shufflevector(c, d, 0, 1, 4, 5),
+                                    __builtin_shufflevector(c, d, 2, 3, 6, 7)};
+            UNROLLED
+            for (size_t i = 0; i < 4; i++)
+                memcpy(&out->at[n + i][hop], &columns[i], sizeof *columns);
+        }
     }
 }
 

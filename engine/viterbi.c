@@ -1,5 +1,7 @@
 #include "engine/viterbi.h"
 
+#include <limits.h>
+
 enum { IMPOSSIBLE = -(1 << 30) };
 
 /* In nats. Every whole path pays it equally often, but it keeps a partial one that has raced ahead
@@ -26,16 +28,21 @@ static void step(struct trellis *v, size_t t, size_t low, size_t high, float bea
     if (v->high < high)
         v->scores[++v->high] = IMPOSSIBLE;
     v->low = low > v->low ? low : v->low;
-    v->best = v->high;
-    for (size_t s = v->high + 1; s-- > v->low;) {
+    size_t best = v->high;
+    int most = INT_MIN;
+    for (size_t s = v->high + 1, lowest = v->low; s-- > lowest;) {
         const int entering =
             s > earlier_low ? v->scores[s - 1] - CHANGE_COST * GRID_SCALE : IMPOSSIBLE;
         struct cell *cell = grid_at(v->grid, t, s);
-        cell->entered = entering > v->scores[s];
-        v->scores[s] = (cell->entered ? entering : v->scores[s]) + cell->score;
-        v->best = v->scores[s] > v->scores[v->best] ? s : v->best;
+        const int staying = v->scores[s];
+        const int score = (entering > staying ? entering : staying) + cell->score;
+        cell->entered = entering > staying;
+        v->scores[s] = score;
+        best = score > most ? s : best;
+        most = score > most ? score : most;
     }
-    const int cut = v->scores[v->best] - (int)(beam * GRID_SCALE);
+    v->best = best;
+    const int cut = most - (int)(beam * GRID_SCALE);
     while (v->scores[v->low] < cut)
         v->low++;
     while (v->scores[v->high] < cut)

@@ -29,26 +29,29 @@ bool voiceprint_pack(struct bytes *out, const struct voiceprint *print, const ch
 {
     const uint16_t counts[] = {(uint16_t)print->chain.length, (uint16_t)print->shift_count,
                                (uint16_t)print->target.length, (uint16_t)print->takes.size};
-    char *data = NULL;
-    FILE *stream = open_memstream(&data, &out->size);
-    if (!stream)
+    const struct {
+        const void *data;
+        size_t size;
+    } parts[] = {
+        {"vivv", 4},
+        {model_id, MODEL_ID_SIZE},
+        {counts, sizeof counts},
+        {&print->voice, sizeof print->voice},
+        {print->chain.links, print->chain.length * sizeof *print->chain.links},
+        {print->shifts, print->shift_count * sizeof *print->shifts},
+        {print->target.states, print->target.length * sizeof *print->target.states},
+        {print->takes.data, print->takes.size},
+    };
+    size_t size = 0;
+    for (size_t i = 0; i < COUNT(parts); i++)
+        size += parts[i].size;
+    uint8_t *at = malloc(size);
+    if (!at)
         return FAIL_MEMORY(err);
-    fputs("vivv", stream);
-    fwrite(model_id, 1, MODEL_ID_SIZE, stream);
-    PACK(stream, counts);
-    PACK(stream, print->voice);
-    fwrite(print->chain.links, sizeof *print->chain.links, print->chain.length, stream);
-    if (print->shifts)
-        fwrite(print->shifts, sizeof *print->shifts, print->shift_count, stream);
-    if (print->target.states)
-        fwrite(print->target.states, sizeof *print->target.states, print->target.length, stream);
-    if (print->takes.data)
-        fwrite(print->takes.data, 1, print->takes.size, stream);
-    if (ferror(stream) | fclose(stream) || !data) {
-        free(data);
-        return FAIL_MEMORY(err);
-    }
-    out->data = (uint8_t *)data;
+    *out = (struct bytes){at, size};
+    for (size_t i = 0; i < COUNT(parts); i++)
+        if (parts[i].size)
+            at = mempcpy(at, parts[i].data, parts[i].size);
     return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,8 +63,16 @@ static bool run_script(struct db *db, const char *script, struct error *err)
     return check(db, sqlite3_exec(db->handle, script, NULL, NULL, NULL), err);
 }
 
+/* Counting its memory takes a lock that every connection shares. */
+static void configure(void)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 bool db_open(struct db **out, const char *path, struct error *err)
 {
+    static pthread_once_t configured = PTHREAD_ONCE_INIT;
+    pthread_once(&configured, configure);
     /* SQLite would make the file readable by all. O_EXCL, since closing a file that SQLite has open
      * would drop its locks. */
     const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);

@@ -50,6 +50,7 @@ struct store_job {
     store_change *run;
     void (*done)(void *context, const struct error *err); /* `err` is NULL on success */
     void *context;
+    bool gathers; /* others are close behind, and are worth a moment's wait to share its commit */
     struct store_job *next; /* the store's */
 };
 

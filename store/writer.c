@@ -9,6 +9,7 @@
 
 enum {
     MAX_BATCH = 512,
+    GATHER_MS = 3,
     RETRY_MS = 200,      /* at most, between purges that fail */
     PATIENCE_MS = 45000, /* of an erasure: less than a client's */
 };
@@ -42,9 +43,15 @@ static size_t take_batch(struct writer *writer, bool *last)
     const struct timespec until = {until_ms / 1000, until_ms % 1000 * 1000000};
     size_t count = 0;
     pthread_mutex_lock(&writer->lock);
+    const bool idle = !writer->first;
     for (int status = 0; !writer->first && !writer->stopping && status == 0;)
         status = until_ms == NEVER ? pthread_cond_wait(&writer->wake, &writer->lock)
                                    : pthread_cond_timedwait(&writer->wake, &writer->lock, &until);
+    if (idle && writer->first && writer->first->gathers) {
+        pthread_mutex_unlock(&writer->lock);
+        nanosleep(&(struct timespec){.tv_nsec = GATHER_MS * 1000000L}, NULL);
+        pthread_mutex_lock(&writer->lock);
+    }
     for (; writer->first && count < MAX_BATCH; writer->first = writer->first->next) {
         struct entry *entry = &writer->batch[count++];
         entry->job = writer->first;
