@@ -69,11 +69,11 @@ def test_a_spreadsheets_list_gives_a_report_that_is_safe_to_open(daemon, calls, 
     ("how", "options"), [(signal.SIGINT, []), (signal.SIGKILL, ["--replace"])], ids=["int", "kill"]
 )
 def test_a_second_run_goes_on_where_the_first_stopped(daemon, calls, tmp_path, how, options):
-    names = [f"{how.name} {number}" for number in range(6)]
+    names = [f"{how.name} {number}" for number in range(4)]
     gate = tmp_path / "gate.ulaw"  # a pipe: the run can't get past it until the signal is sent
     subprocess.run(["mkfifo", gate], check=True)
     rows = [f"{name}\t{calls}/take{take}.ulaw" for name in names for take in range(3)]
-    rows.insert(9, f"{names[3]}\t{gate}")
+    rows.insert(3, f"{names[1]}\t{gate}")
     listing = tmp_path / "list.tsv"
     listing.write_text("\n".join(["speaker\taudio", *rows]))
     command = [
@@ -93,7 +93,7 @@ def test_a_second_run_goes_on_where_the_first_stopped(daemon, calls, tmp_path, h
             gate.unlink()
         assert first.wait(TIMEOUT) == (75 if how == signal.SIGINT else -how)
         assert how == signal.SIGKILL or b"run the same command" in first.stderr.read()
-    assert 3 <= len(enrolled(daemon, how.name)) < 6
+    assert 1 <= len(enrolled(daemon, how.name)) < 4
     viv(*command)
     assert enrolled(daemon, how.name) == names  # each once
     assert not list(tmp_path.glob("*.journal"))

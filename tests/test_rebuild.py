@@ -1,5 +1,6 @@
 """Voiceprints follow a change of models by themselves."""
 
+import re
 import shutil
 import signal
 import sqlite3
@@ -8,6 +9,8 @@ from contextlib import closing
 import pytest
 from harness import SOURCE, Daemon, pb, wait_for
 from speech import enrol_digits
+from test_cli import viv_json
+from test_groups import STORY, spoken
 
 
 @pytest.fixture(scope="module")
@@ -30,13 +33,14 @@ def test_every_kind_and_tenant_is_rebuilt_with_no_call(tmp_path, voices, old_mod
         for client in (daemon.admin, daemon.client(token)):
             client.enrol("ada", voices.takes[:3], text=voices.text)
         enrol_digits(daemon.admin, "ada")
+        daemon.admin.enrol("ada", [spoken(STORY)], mode=pb.FREE)
         daemon.admin.add_take("unfinished", voices.takes[0])
         daemon.stop()
         daemon.start()
         daemon.stop(signal.SIGKILL)  # wherever it has got to
         daemon.start(adapt=False)
         wait_for(lambda: not stale(daemon))
-        assert len(daemon.query("SELECT 1 FROM prints WHERE model_id IS NOT NULL")) == 3
+        assert len(daemon.query("SELECT 1 FROM prints WHERE model_id IS NOT NULL")) == 4
         daemon.admin.enrol("fresh", voices.takes[:3], text=voices.text)
         expected = daemon.admin.verify("fresh", voices.genuine)
         assert expected.verdict == pb.ACCEPT
@@ -45,15 +49,21 @@ def test_every_kind_and_tenant_is_rebuilt_with_no_call(tmp_path, voices, old_mod
 
 def test_a_damaged_voiceprint_holds_up_neither_the_rest_nor_a_stop(tmp_path, voices, old_models):
     with Daemon(tmp_path, model_set=old_models) as daemon:
-        for name in ("damaged", "sound"):
+        for name in ("damaged", "sound", "listed"):
             daemon.admin.enrol(name, voices.takes[:3], text=voices.text)
+        daemon.admin.SetGroup(group="fraud", watch=pb.HOLD)
+        daemon.admin.AddMembers(group="fraud", speakers=["listed"])
         daemon.stop()
         with closing(sqlite3.connect(daemon.state / "vivd.db")) as db, db:
             db.execute(
                 "UPDATE secrets SET sealed = zeroblob(99) WHERE kind = 'takes'"
-                " AND speaker = (SELECT id FROM speakers WHERE name = 'damaged')"
+                " AND speaker IN (SELECT id FROM speakers WHERE name != 'sound')"
             )
         daemon.start()
-        wait_for(lambda: "1 voiceprints are left" in daemon.log.read_text())
-        assert stale(daemon) == ["damaged"]
-        assert 'cannot rebuild a voiceprint of "damaged"' in daemon.log.read_text()
+        wait_for(lambda: "2 voiceprints are left" in daemon.log.read_text())
+        assert stale(daemon) == ["damaged", "listed"]
+        tried = re.findall(r'cannot rebuild a voiceprint of "(\w+)"', daemon.log.read_text())
+        assert tried[:2] == ["listed", "damaged"]
+        status = viv_json("--state", daemon.state, "status")
+        assert (status["rebuild_left"], status["rebuild_failed"]) == (2, 2)
+        assert daemon.admin.verify("sound", voices.genuine).watch.unchecked == 1
