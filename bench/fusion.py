@@ -40,9 +40,9 @@ def cut_list(source: Path, folder: Path, words: int | None) -> None:
         rows = list(csv.DictReader(file, delimiter="\t"))
     for number, row in enumerate(rows):
         text = (source.parent / row["transcript"]).read_text() if row["transcript"] else ""
-        row["audio"] = source.parent / row["audio"]
-        row["transcript"] = folder / f"{source.stem}-{number}.txt"
-        row["transcript"].write_text("".join(re.findall(r"\S+\s*", text)[:words]))
+        path = folder / f"{source.stem}-{number}.txt"
+        path.write_text("".join(re.findall(r"\S+\s*", text)[:words]))
+        row |= {"audio": str(source.parent / row["audio"]), "transcript": path.name}
     with (folder / source.name).open("w", newline="") as file:
         writer = csv.DictWriter(file, list(rows[0]), delimiter="\t")
         writer.writeheader()

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+import harness
 from harness import ULAW, Client, Daemon, pb
 from idiolects import talk
 
@@ -52,6 +53,7 @@ class Site:
 
 
 def main(call: str, *sizes: str) -> None:
+    harness.TIMEOUT = 3600  # the scratch tenant lasts no longer
     texts = [talk(number, ENROLLED) for number in range(200)]
     print("speakers  text  enrol ms  verify ms  rebuild ms  daemon MB")
     with (

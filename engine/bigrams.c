@@ -26,7 +26,7 @@ static bool reserve(struct bigrams *bigrams, uint8_t mark, struct error *err)
     size_t marks = 0;
     for (size_t i = 0; i < bigrams->spellings.size; i++)
         marks += bigrams->spellings.data[i] == mark;
-    bigrams->items = malloc((marks + 1) * sizeof *bigrams->items);
+    bigrams->items = calloc(marks + 1, sizeof *bigrams->items);
     return bigrams->items || FAIL_MEMORY(err);
 }
 
