@@ -32,7 +32,7 @@ static void a_bad_list_is_refused(void **state)
     (void)state;
     char many[4 * (PEERS_MAX + 1) + 1] = "";
     for (size_t i = 0; i <= PEERS_MAX; i++)
-        memcpy(many + 4 * i, "::1 ", 4);
+        memcpy(many + 4 * i, "::1 ", sizeof "::1 ");
     const char *const lists[] = {"10.0.0", "10.0.0.0/",   "10.0.0.0/-1", "10.0.0.0/8x",
                                  "::/129", "10.0.0.1:80", "*",           many};
     for (size_t i = 0; i < COUNT(lists); i++)

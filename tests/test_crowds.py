@@ -113,14 +113,11 @@ def wait_until_closed(connection):
 
 
 def pour(connection, data):
-    """Sends until the daemon stops reading or hangs up, and says whether it did."""
+    """Sends 64 MiB, unless the daemon stops reading or hangs up."""
     connection.settimeout(0.3)
-    for _ in range(64 * MIB // len(data)):
-        try:
+    with suppress(TimeoutError, ConnectionError):
+        for _ in range(64 * MIB // len(data)):
             connection.sendall(data)
-        except (TimeoutError, ConnectionError):
-            return True
-    return False
 
 
 @pytest.mark.parametrize("room", ["enough", "max_connections", "descriptors"])

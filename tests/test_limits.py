@@ -5,11 +5,50 @@ from contextlib import closing
 
 import pytest
 from harness import ULAW, Daemon, fails, pb
-from switchboard import LISTENERS
+from switchboard import LISTENERS, RtpCall, pcm, rtp_packet, rtp_packets, send_audiosocket
+from test_crowds import UPGRADE, connect
 from test_grpc import DATA, HEADERS, PING, RST_STREAM, STREAM_VERIFY, Wire, frame
 
 ADA = pb.Order(verify=pb.Order.Claim(speaker="ada"))
 EXHAUSTED = 8
+
+
+@pytest.fixture(scope="module")
+def daemon(tmp_path_factory, voices):
+    settings = {"handshake_ms": 60000, "adapt": False, **LISTENERS}
+    with Daemon(tmp_path_factory.mktemp("limits"), **settings) as running:
+        running.admin.enrol("ada", voices.takes[:3], text=voices.text)
+        yield running
+
+
+@pytest.mark.parametrize(
+    ("port", "words", "answer"),
+    [
+        ("websocket", UPGRADE[:-2] + b"X: " + b"x" * 8192, b"HTTP/1.1 4"),
+        (
+            "websocket",
+            UPGRADE + struct.pack("!HQI", 0x81FF, 2**21, 0) + bytes(2**20 + 1),
+            b"1048576",
+        ),
+        ("fastagi", b"agi_request: " + b"x" * 4096, b""),
+        ("fastagi", b"agi_network: yes\n" * 257, b""),
+    ],
+    ids=["upgrade", "message", "line", "lines"],
+)
+def test_a_switch_that_says_too_much_is_cut_off(daemon, port, words, answer):
+    with connect(getattr(daemon.admin.GetCapacity(), f"{port}_address"), words) as switch:
+        switch.settimeout(30)  # well before `handshake_ms`
+        assert answer in switch.makefile("rb").read()
+
+
+def test_keys_and_packets_past_the_limits_are_dropped(daemon, voices):
+    ticket, ports = daemon.admin.CreateTicket(ADA).ticket, daemon.admin.GetCapacity()
+    send_audiosocket(ports.audiosocket_address, ticket, pcm(voices.genuine), "1" * 40)
+    assert "".join(event.dtmf for event in daemon.admin.WatchTicket(ticket=ticket)) == "1" * 32
+    call = RtpCall(daemon.admin, ADA)
+    # Were it taken, it would make this a call in A-law.
+    call.send(rtp_packet(bytes(4090), 0, 0, kind=8), *rtp_packets(voices.genuine, first=1))
+    assert call.finish()[-1].outcome.verdict == pb.ACCEPT
 
 
 def test_the_size_of_a_message_without_audio(daemon):
@@ -40,6 +79,17 @@ def test_the_sizes_of_groups(daemon):
         daemon.admin.SetGroup(group="one more", watch=pb.REPORT)
     with fails("INVALID_ARGUMENT", "100 speakers"):
         daemon.admin.AddMembers(group="list 0", speakers=["ada"] * 101)
+    for number in range(8):
+        daemon.admin.DeleteGroup(group=f"list {number}")
+
+
+def test_the_size_of_a_page(daemon):
+    daemon.change(
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 1001)"
+        " INSERT INTO audit (time_ms, tenant, action, speech_ms) SELECT i, 'default', 'x', 0 FROM n"
+    )
+    page = daemon.admin.SearchAudit(page_size=5000)
+    assert len(page.rows) == 1000 and page.next_page_token
 
 
 def test_waiting_tickets(tmp_path, voices):
