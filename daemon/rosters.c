@@ -92,9 +92,9 @@ static void trim(struct rosters *rosters, int64_t kept)
 {
     while (rosters->count == MAX_ROSTERS ||
            (rosters->capacity > rosters->budget && rosters->count > 1)) {
-        struct roster *oldest = NULL;
+        struct roster *oldest = &rosters->all[rosters->all[0].id == kept];
         for (struct roster *it = rosters->all; it < rosters->all + rosters->count; it++)
-            if (it->id != kept && (!oldest || it->used < oldest->used))
+            if (it->id != kept && it->used < oldest->used)
                 oldest = it;
         drop(rosters, oldest);
     }

@@ -20,8 +20,8 @@ from test_cli import viv, viv_json
 spoken = cache(say)
 STORY = (
     "I am calling about a payment that left my account on the third of the month, which I do not "
-    "remember making. The amount was larger than usual, and the shop is in a town that I have never "
-    "visited. Could you please look into it, and tell me whether my card should be replaced? "
+    "remember making. The amount was larger than usual, and the shop is in a town that I have "
+    "never visited. Could you please look into it, and tell me whether my card should be replaced? "
     "I would also like to change the address that you hold for me, since we moved house in June."
 )
 CHAT = "Good morning, I would like to know when my new card will arrive, as I travel on Friday."
