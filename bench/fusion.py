@@ -66,10 +66,9 @@ def main(corpus: str, page: str | None = None) -> None:
     tables = [viv("compare", folder), "".join(f"| {' | '.join(row)} |\n" for row in rows)]
     print(*tables, sep="\n", end="")
     if page:
-        between = r"(?s)(?<=<!-- figures -->\n).*?(?=<!-- end -->)"
-        Path(page).write_text(
-            re.sub(between, lambda _: f"{tables.pop(0)}\n", Path(page).read_text())
-        )
+        between = r"(?s)(<!-- figures -->\n).*?(<!-- end -->)"
+        old = Path(page).read_text()
+        Path(page).write_text(re.sub(between, lambda m: f"{m[1]}{tables.pop(0)}\n{m[2]}", old))
 
 
 if __name__ == "__main__":
