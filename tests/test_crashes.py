@@ -67,7 +67,7 @@ class Traffic:
             thread.join()
 
     def check(self):
-        """Every speaker so far has just the rows of a whole number of steps, and no step is lost."""
+        """Each speaker has just the rows of a whole number of steps, and no step is lost."""
         daemon = self.daemon
         trail = {name: [] for name in self.acknowledged}
         for name, action in daemon.query(
