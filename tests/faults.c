@@ -66,34 +66,34 @@ UNWATCHED static bool is_due(atomic_llong *countdown, int code)
 
 /* clang-format off */
 ALLOCATOR(void *, malloc, (size_t size), size)
-ALLOCATOR(void *, calloc, (size_t count, size_t size), count, size)
-ALLOCATOR(void *, realloc, (void *old, size_t size), old, size)
+ALLOCATOR(void *, calloc, (size_t nmemb, size_t size), nmemb, size)
+ALLOCATOR(void *, realloc, (void *ptr, size_t size), ptr, size)
 ALLOCATOR(void *, aligned_alloc, (size_t alignment, size_t size), alignment, size)
-ALLOCATOR(char *, strdup, (const char *text), text)
+ALLOCATOR(char *, strdup, (const char *s), s)
 
-IO(ssize_t, read, (int fd, void *data, size_t size), fd, data, size)
-IO(ssize_t, write, (int fd, const void *data, size_t size), fd, data, size)
-IO(ssize_t, readv, (int fd, const struct iovec *parts, int count), fd, parts, count)
-IO(ssize_t, writev, (int fd, const struct iovec *parts, int count), fd, parts, count)
-IO(ssize_t, recv, (int fd, void *data, size_t size, int flags), fd, data, size, flags)
-IO(ssize_t, send, (int fd, const void *data, size_t size, int flags), fd, data, size, flags)
-IO(ssize_t, pread64, (int fd, void *data, size_t size, off64_t at), fd, data, size, at)
-IO(ssize_t, pwrite64, (int fd, const void *data, size_t size, off64_t at), fd, data, size, at)
-IO(int, ftruncate64, (int fd, off64_t size), fd, size)
+IO(ssize_t, read, (int fd, void *buf, size_t nbytes), fd, buf, nbytes)
+IO(ssize_t, write, (int fd, const void *buf, size_t n), fd, buf, n)
+IO(ssize_t, readv, (int fd, const struct iovec *iovec, int count), fd, iovec, count)
+IO(ssize_t, writev, (int fd, const struct iovec *iovec, int count), fd, iovec, count)
+IO(ssize_t, recv, (int fd, void *buf, size_t n, int flags), fd, buf, n, flags)
+IO(ssize_t, send, (int fd, const void *buf, size_t n, int flags), fd, buf, n, flags)
+IO(ssize_t, pread64, (int fd, void *buf, size_t nbytes, off64_t offset), fd, buf, nbytes, offset)
+IO(ssize_t, pwrite64, (int fd, const void *buf, size_t n, off64_t offset), fd, buf, n, offset)
+IO(int, ftruncate64, (int fd, off64_t length), fd, length)
 IO(int, fsync, (int fd), fd)
-IO(int, fdatasync, (int fd), fd)
-IO(int, mkostemp, (char *pattern, int flags), pattern, flags)
+IO(int, fdatasync, (int fildes), fildes)
+IO(int, mkostemp, (char *template, int flags), template, flags)
 IO(int, link, (const char *from, const char *to), from, to)
-IO(int, rename, (const char *from, const char *to), from, to)
+IO(int, rename, (const char *old, const char *new), old, new)
 /* clang-format on */
 
 /* SQLite's way to open a file. */
-UNWATCHED int open64(const char *path, int flags, ...)
+UNWATCHED int open64(const char *file, int oflag, ...)
 {
     HIDDEN(open64);
     va_list rest;
-    va_start(rest, flags);
-    const mode_t mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
+    va_start(rest, oflag);
+    const mode_t mode = oflag & O_CREAT ? va_arg(rest, mode_t) : 0;
     va_end(rest);
-    return is_due(&faults->io, EIO) ? -1 : hidden(path, flags, mode);
+    return is_due(&faults->io, EIO) ? -1 : hidden(file, oflag, mode);
 }
