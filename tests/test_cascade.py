@@ -97,8 +97,14 @@ def test_an_appeal_never_excuses_a_wrong_digit(credulous):
     with credulous.scratch() as client:
         enrol_digits(client, "ada")
         spoken = say("40719", voice="slt")
-        assert client.verify("ada", spoken, mode=pb.DIGITS, text="40719").verdict == pb.ACCEPT
-        assert client.verify("ada", spoken, mode=pb.DIGITS, text="40219").verdict == pb.REJECT
+        assert (
+            client.verify("ada", spoken, trial=pb.Trial(mode=pb.DIGITS, text="40719")).verdict
+            == pb.ACCEPT
+        )
+        assert (
+            client.verify("ada", spoken, trial=pb.Trial(mode=pb.DIGITS, text="40219")).verdict
+            == pb.REJECT
+        )
 
 
 def test_free_speech_appeals_unless_it_is_followed(credulous):
