@@ -1,5 +1,6 @@
 #include "engine/talk_print.h"
 
+#include "base/buffer.h"
 #include "engine/fingerprint.h"
 #include "engine/model_set.h"
 #include "engine/pack.h"
@@ -14,7 +15,7 @@ enum {
     LEAST_STRONG = 50, /* frames in a piece: among so many pieces, fewer would match by chance */
 };
 
-static void write_fingerprints(FILE *stream, struct utterance whole)
+static bool write_fingerprints(struct buffer *print, struct utterance whole)
 {
     for (size_t t = 0; t + PIECE_FRAMES <= whole.frames.count; t += PIECE_FRAMES) {
         const struct utterance piece = {
@@ -22,9 +23,10 @@ static void write_fingerprints(FILE *stream, struct utterance whole)
         struct probe probe;
         probe_make(&probe, piece, piece.loud);
         const struct bytes packed = fingerprint_packed(&probe.print);
-        if (probe.strong >= LEAST_STRONG)
-            fwrite(packed.data, 1, packed.size, stream);
+        if (probe.strong >= LEAST_STRONG && !buffer_append(print, packed.data, packed.size))
+            return false;
     }
+    return true;
 }
 
 /* It moves the speech to the front of the hearing. */
@@ -44,8 +46,8 @@ static bool hear_speech(struct talk *talk, const struct models *models, struct h
     return true;
 }
 
-/* Fingerprints go to `stream`, unless it is NULL. */
-static bool hear_takes(struct talk_voice *out, FILE *stream, const struct models *models,
+/* Fingerprints go to `print`, unless it is NULL. */
+static bool hear_takes(struct talk_voice *out, struct buffer *print, const struct models *models,
                        const struct samples *takes, size_t first, size_t end, struct error *err)
 {
     struct talk talk = {0};
@@ -54,8 +56,8 @@ static bool hear_takes(struct talk_voice *out, FILE *stream, const struct models
     for (size_t i = first; i < end; i++) {
         struct hearing hearing;
         bool ok = hearing_of_recording(&hearing, models->phones->kind, takes[i], err);
-        if (ok && stream)
-            write_fingerprints(stream, hearing_utterance(&hearing));
+        if (ok && print)
+            ok = write_fingerprints(print, hearing_utterance(&hearing)) || FAIL_MEMORY(err);
         ok = ok && hear_speech(&talk, models, &hearing, err);
         hearing_free(&hearing);
         if (!ok)
@@ -77,33 +79,20 @@ bool talk_takes_compare(float *evidence, const struct models *models, const stru
 }
 
 /* The voice comes last, after fingerprints that are written as each take is heard. */
-static bool write_print(FILE *stream, const struct models *models, const struct samples *takes,
-                        size_t count, struct error *err)
-{
-    struct talk_voice voice;
-    fputs("vivt", stream);
-    fwrite(models->id, 1, MODEL_ID_SIZE, stream);
-    if (!hear_takes(&voice, stream, models, takes, 0, count, err))
-        return false;
-    PACK(stream, voice);
-    return true;
-}
-
 bool talk_print_build(struct bytes *out, const struct models *models, const struct samples *takes,
                       size_t count, struct error *err)
 {
-    char *data = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&data, &size);
-    if (!stream)
-        return FAIL_MEMORY(err);
-    bool ok = write_print(stream, models, takes, count, err);
-    if (ferror(stream) | fclose(stream) || !data)
-        ok = ok && FAIL_MEMORY(err);
+    struct buffer print = {0};
+    struct talk_voice voice;
+    const bool ok =
+        ((buffer_append(&print, "vivt", 4) && buffer_append(&print, models->id, MODEL_ID_SIZE)) ||
+         FAIL_MEMORY(err)) &&
+        hear_takes(&voice, &print, models, takes, 0, count, err) &&
+        (buffer_append(&print, &voice, sizeof voice) || FAIL_MEMORY(err));
     if (ok)
-        *out = (struct bytes){(uint8_t *)data, size};
+        *out = (struct bytes){print.data, print.size};
     else
-        free(data);
+        buffer_release(&print);
     return ok;
 }
 
