@@ -25,6 +25,9 @@ enum {
     LEAST_STRONG = 50,    /* frames in a probe: fewer would match something by chance */
 };
 
+/* A false alarm throws a genuine caller out, so it takes a strong case. */
+static const struct wariness wariness = {.suspicion = 0, .enough = 5};
+
 struct talking {
     struct conversation conversation;
     const struct models *models;
@@ -111,8 +114,10 @@ static bool follow(struct progress_report *out, struct talking *t, bool last, st
     const struct frames piece = conversation_stretch(conversation);
     bool changed = false;
     if (piece.count >= (last ? TURN_PIECE_FRAMES / 2 : TURN_PIECE_FRAMES)) {
-        if (!turns_hear(&changed, &t->turns, piece, conversation->began, err))
+        struct turn heard;
+        if (!turn_hear(&heard, t->models, piece, err))
             return false;
+        changed = turns_advance(&t->turns, &heard, conversation->began);
         conversation_next_stretch(conversation);
     }
     out->decided = last || changed;
@@ -199,7 +204,7 @@ bool call_talk(struct call **out, const struct models *models, const struct poli
     t->recent = (struct bytes){t->packed + claim->voiceprint.size, claim->recent.size};
     if (t->recent.size)
         memcpy(t->recent.data, claim->recent.data, t->recent.size);
-    if ((!policy->follow || turns_init(&t->turns, models, policy, err)) &&
+    if ((!policy->follow || turns_init(&t->turns, models, policy, wariness, err)) &&
         talk_print_unpack(&t->enrolled, (struct bytes){t->packed, claim->voiceprint.size}, models,
                           err))
         return call_start(out, &mode, t, models, policy, format, err);

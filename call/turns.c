@@ -8,8 +8,18 @@ enum {
     MOST_LEARNT = 3000, /* frames; a longer call can't walk the present voice towards another */
 };
 
-/* In nats: what one piece can count for, and the rise that makes a change. */
-static const float most = 4, enough = 6;
+static const float most = 4; /* nats that one piece can count for */
+
+bool turn_hear(struct turn *out, const struct models *models, struct frames piece,
+               struct error *err)
+{
+    out->frames = piece.count;
+    if (!talk_embed(&out->sum, models->network, piece, err))
+        return false;
+    for (size_t i = 0; i < EMBEDDING; i++)
+        out->sum.at[i] *= (float)piece.count;
+    return true;
+}
 
 void turn_add(struct turn *into, const struct turn *from)
 {
@@ -18,10 +28,18 @@ void turn_add(struct turn *into, const struct turn *from)
     into->frames += from->frames;
 }
 
-bool turns_init(struct turns *out, const struct models *models, const struct policy *policy,
-                struct error *err)
+void turn_remove(struct turn *from, const struct turn *part)
 {
-    *out = (struct turns){.models = models, .calibration = policy->turn_calibration};
+    for (size_t i = 0; i < EMBEDDING; i++)
+        from->sum.at[i] -= part->sum.at[i];
+    from->frames -= part->frames;
+}
+
+bool turns_init(struct turns *out, const struct models *models, const struct policy *policy,
+                struct wariness wariness, struct error *err)
+{
+    *out = (struct turns){
+        .models = models, .calibration = policy->turn_calibration, .wariness = wariness};
     return talk_supported(models, err) &&
            (out->calibration.scale > 0 ||
             FAIL(err, ERROR_PRECONDITION, "the model set has no calibration-free-network"));
@@ -56,32 +74,25 @@ static float continuity(const struct turns *turns, const struct turn *piece)
     return turns->enrolled ? (in_call + score(turns, turns->enrolled, &heard)) / 2 : in_call;
 }
 
-bool turns_hear(bool *changed, struct turns *turns, struct frames piece, size_t at,
-                struct error *err)
+bool turns_advance(struct turns *turns, const struct turn *piece, size_t at)
 {
-    struct turn heard = {.frames = piece.count};
-    *changed = false;
-    if (!talk_embed(&heard.sum, turns->models->network, piece, err))
-        return false;
-    for (size_t i = 0; i < EMBEDDING; i++)
-        heard.sum.at[i] *= (float)piece.count;
     if (!turns->present.frames) {
-        turns->present = heard;
-        return true;
+        turns->present = *piece;
+        return false;
     }
-    const float ratio = fmaxf(-most, fminf(-continuity(turns, &heard), most));
     struct detector *detector = &turns->detector;
-    *changed = detector_step(detector, (int)(ratio * STEPS), LEAST_PIECES) &&
-               (float)detector->rise >= enough * STEPS;
+    const float ratio = turns->wariness.suspicion - continuity(turns, piece);
+    const bool lasted =
+        detector_step(detector, (int)(STEPS * fmaxf(-most, fminf(ratio, most))), LEAST_PIECES);
     if (detector->rise > 0) {
         turns->suspect_at = turns->suspect.frames ? turns->suspect_at : at;
-        turn_add(&turns->suspect, &heard);
+        turn_add(&turns->suspect, piece);
     } else {
         turns->suspect = (struct turn){0};
         if (turns->present.frames < MOST_LEARNT)
-            turn_add(&turns->present, &heard);
+            turn_add(&turns->present, piece);
     }
-    return true;
+    return lasted && (float)detector->rise >= STEPS * turns->wariness.enough;
 }
 
 void turns_hand_over(struct turns *turns)

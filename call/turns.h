@@ -16,11 +16,22 @@ struct turn {
     size_t frames;
 };
 
+/* From frames that are all speech. */
+bool turn_hear(struct turn *out, const struct models *models, struct frames piece,
+               struct error *err);
 void turn_add(struct turn *into, const struct turn *from);
+void turn_remove(struct turn *from, const struct turn *part);
+
+/* In nats. */
+struct wariness {
+    float suspicion; /* that every piece must overcome */
+    float enough;    /* the rise that makes a change */
+};
 
 struct turns {
     const struct models *models;
     struct calibration calibration;
+    struct wariness wariness;
     struct turn present;
     const struct placed_embedding *enrolled; /* also the present speaker, if not NULL */
     struct detector detector;
@@ -30,11 +41,10 @@ struct turns {
 
 /* Starts with nobody speaking. */
 bool turns_init(struct turns *out, const struct models *models, const struct policy *policy,
-                struct error *err);
+                struct wariness wariness, struct error *err);
 
-/* Examines a piece that began at `at`. Once `*changed`, `suspect` is the new speaker. */
-bool turns_hear(bool *changed, struct turns *turns, struct frames piece, size_t at,
-                struct error *err);
+/* Examines a piece that began at `at`. If it returns true, `suspect` is a new speaker. */
+bool turns_advance(struct turns *turns, const struct turn *piece, size_t at);
 
 /* Makes the suspect the present speaker. */
 void turns_hand_over(struct turns *turns);

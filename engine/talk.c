@@ -44,6 +44,7 @@ bool talk_hear(struct talk *talk, const struct models *models, enum scorer score
 void talk_voice(struct talk_voice *out, const struct talk *talk, const struct models *models,
                 enum scorer scorer)
 {
+    out->frames = talk->frames;
     if (scorer != SCORER_NETWORK)
         supervector_make(&out->supervector, models->world, &talk->statistics);
     if (scorer != SCORER_GMM) {
@@ -53,14 +54,27 @@ void talk_voice(struct talk_voice *out, const struct talk *talk, const struct mo
     }
 }
 
-float talk_compare(const struct talk_voice *a, const struct talk_voice *b,
-                   const struct models *models, enum scorer scorer)
+static float likeness(const struct talk_voice *a, const struct talk_voice *b, float gmm_weight,
+                      enum scorer scorer)
 {
     if (scorer == SCORER_NETWORK)
         return cohort_compare(&a->placed, &b->placed);
     const float gmm = supervector_compare(&a->supervector, &b->supervector);
     if (scorer == SCORER_GMM)
         return gmm;
-    return (cohort_compare(&a->placed, &b->placed) + models->gmm_weight * gmm) /
-           (1 + models->gmm_weight);
+    return (cohort_compare(&a->placed, &b->placed) + gmm_weight * gmm) / (1 + gmm_weight);
+}
+
+static float doublings(const struct talk_voice *voice, float usual_frames)
+{
+    return log2f(fmaxf((float)voice->frames / usual_frames, 1));
+}
+
+/* More speech sharpens a look-alike's likeness too. The best impostors gain up to this much with
+ * each doubling on either side, and taking it off keeps one calibration true for all lengths. */
+float talk_compare(const struct talk_voice *enrolled, const struct talk_voice *caller,
+                   const struct models *models, enum scorer scorer)
+{
+    return likeness(enrolled, caller, models->gmm_weight, scorer) - 0.3F * doublings(caller, 700) -
+           0.15F * doublings(enrolled, 2500);
 }

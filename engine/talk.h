@@ -29,6 +29,7 @@ bool talk_hear(struct talk *talk, const struct models *models, enum scorer score
 
 /* A voice in the form in which two are compared. Only the scorer's own parts are filled. */
 struct talk_voice {
+    uint64_t frames;
     struct supervector supervector;
     struct embedding embedding; /* as from network_embed() */
     struct placed_embedding placed;
@@ -37,8 +38,8 @@ struct talk_voice {
 void talk_voice(struct talk_voice *out, const struct talk *talk, const struct models *models,
                 enum scorer scorer);
 
-/* How alike two voices are, in standard deviations of strangers' scores. */
-float talk_compare(const struct talk_voice *a, const struct talk_voice *b,
+/* How like an enrolled voice a caller's is, in standard deviations of strangers' scores. */
+float talk_compare(const struct talk_voice *enrolled, const struct talk_voice *caller,
                    const struct models *models, enum scorer scorer);
 
 #endif
