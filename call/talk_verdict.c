@@ -5,12 +5,14 @@
 /* Log-likelihood ratios below which a voice is another's: at the end, and with more to come. */
 static const double mismatch = -2, hopeless = -6;
 
-/* Each look is another chance of a false accept, so the looks share the rate. The last has most of
- * it, and the nth before it 1 / n (n + 1) of the rest, which adds up to 1 however many they are. */
+/* Each look is another chance of a false accept. The nth before the last has 1 / n (n + 1) of a
+ * quarter of the rate, which adds up to that quarter however many they are. The last keeps the
+ * whole rate: all looks hear one voice, so an impostor who passes early would mostly pass there
+ * too. */
 static double share_of_rate(struct look look)
 {
     const double early = 0.25, n = look.number;
-    return look.last ? 1 - early : early / (n * (n + 1));
+    return look.last ? 1 : early / (n * (n + 1));
 }
 
 /* The score that a share `rate` of impostors would exceed at this look. */
