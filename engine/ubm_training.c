@@ -46,6 +46,7 @@ static void update(struct ubm *ubm, const struct statistics statistics[UBM_GROUP
 
 static void start(struct ubm *ubm, const struct features *frames, size_t count, uint64_t *random)
 {
+    *ubm = (struct ubm){0};
     for (size_t group = 0; group < UBM_GROUPS; group++) {
         const struct features *x = &frames[random_next(random) % count];
         struct gaussian *g = ubm->groups[group].at;
