@@ -2,10 +2,7 @@
 
 #include <string.h>
 
-enum {
-    MAX_BYTES = 6 << 20, /* more than the largest request */
-    PREFETCHED_BYTES = 2 << 10,
-};
+enum { MAX_BYTES = 6 << 20 }; /* more than the largest request */
 
 bool backlog_add(struct backlog *backlog, struct piece piece, const uint8_t *payload,
                  struct error *err)
@@ -26,14 +23,14 @@ bool backlog_play(struct backlog *backlog, struct attempt *attempt, struct error
 {
     struct call *call = attempt->call;
     const struct buffer *pieces = &backlog->pieces;
-    for (size_t at = 0; at < pieces->size && at < PREFETCHED_BYTES; at += 64)
-        __builtin_prefetch(pieces->data + at);
     bool ok = true;
     for (size_t at = 0; ok && at < pieces->size && !call_outcome(call);) {
         struct piece piece;
         memcpy(&piece, pieces->data + at, sizeof piece);
         const uint8_t *payload = pieces->data + at + sizeof piece;
         at += sizeof piece + piece.size;
+        for (size_t ahead = at; ahead < at + 512 && ahead < pieces->size; ahead += 64)
+            __builtin_prefetch(pieces->data + ahead);
         if (piece.kind == PIECE_AUDIO)
             ok = call_audio(call, payload, piece.size, err);
         else if (piece.kind == PIECE_LOSS)

@@ -4,6 +4,7 @@
 #include <config.h>
 
 #include <getopt.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,6 +81,9 @@ static bool configure(struct config *config, struct arguments arguments, struct 
 
 static void prepare_process(void)
 {
+    /* A verdict's scratch memory would otherwise go back to the kernel, and be faulted in again. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
     dumps_forbid();
     umask(S_IRWXG | S_IRWXO);
     signal(SIGPIPE, SIG_IGN);

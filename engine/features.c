@@ -70,6 +70,7 @@ struct moments normaliser_of_speech(struct normaliser *out, enum cepstra_kind ki
 {
     struct moments moments = {0};
     for (size_t t = 0; t < frames.count; t++) {
+        __builtin_prefetch(cepstra_near(frames, t, 12)); /* most were made long ago */
         if (speech[t]) {
             struct features x;
             features_compute(&x, kind, frames, t);

@@ -6,7 +6,7 @@
 bool grid_extend(struct grid *grid, size_t frames, struct error *err)
 {
     if (frames > grid->capacity) {
-        const size_t capacity = grid->capacity ? frames + frames / 2 : frames;
+        const size_t capacity = grid->capacity ? frames + frames / 3 : frames;
         struct cell *cells = realloc(grid->cells, capacity * grid->states * sizeof *cells);
         if (!cells)
             return FAIL_MEMORY(err);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { GROWTH = 12 * BLOCK }; /* frames; a call's memory follows what it has said */
+enum { GROWTH = 8 * BLOCK }; /* frames; a call's memory follows what it has said */
 
 void hearing_init(struct hearing *hearing, enum cepstra_kind kind)
 {
@@ -21,7 +21,7 @@ static bool read_block(struct hearing *hearing, struct error *err)
 {
     struct frames *frames = &hearing->frames;
     if (frames->count + BLOCK > hearing->capacity) {
-        const size_t capacity = hearing->capacity + hearing->capacity / 4 + GROWTH;
+        const size_t capacity = hearing->capacity + (hearing->capacity / 4 / GROWTH + 1) * GROWTH;
         struct frame *at = realloc(frames->at, capacity * sizeof *at);
         frames->at = at ? at : frames->at;
         bool *loud = realloc(hearing->loud, capacity * sizeof *loud);
@@ -43,8 +43,10 @@ bool hearing_read(struct hearing *hearing, struct error *err)
         return false;
     /* Thousands of other calls have been heard since the last block. Asked for together, the
      * frames arrive far sooner than one by one. */
-    for (size_t t = 0; t < hearing->frames.count; t++)
+    for (size_t t = 0; t < hearing->frames.count; t++) {
         __builtin_prefetch(&hearing->frames.at[t].level);
+        __builtin_prefetch(&hearing->frames.at[t].tone);
+    }
     hearing->levels = activity_select(hearing->loud, hearing->frames);
     return true;
 }
