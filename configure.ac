@@ -9,7 +9,7 @@ AC_PROG_RANLIB
 AC_CANONICAL_HOST
 AM_CONDITIONAL([X86], [test "$host_cpu" = x86_64])
 
-PKG_CHECK_MODULES([DEPS], [libevent libnghttp2 libprotobuf-c sqlite3 libcrypto libssl
+PKG_CHECK_MODULES([DEPS], [libevent libnghttp2 libprotobuf-c sqlite3 libpq libcrypto libssl
                            opus sndfile soxr spandsp libconfuse jansson libutf8proc libsystemd])
 AC_SEARCH_LIBS([csv_parse], [csv], [], [AC_MSG_ERROR([libcsv is missing])])
 AC_SEARCH_LIBS([svm_train], [svm], [], [AC_MSG_ERROR([libsvm is missing: install libsvm-dev])])

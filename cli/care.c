@@ -1,4 +1,4 @@
-/* viv backup, check, restore and rotate-key, which work on a state folder's own files. */
+/* viv backup, check, restore, rotate-key and move, which work on a state folder's own files. */
 #include "store/care.h"
 
 #include "base/log.h"
@@ -15,6 +15,12 @@ static struct flag key_flag(struct care *care)
 {
     return (struct flag){"key-file", "FILE", "the master key, if it is not in the state folder",
                          .text = &care->key_path};
+}
+
+static struct flag database_flag(struct care *care)
+{
+    return (struct flag){"database", "STRING", "PostgreSQL's connection string, as in vivd.conf",
+                         .text = &care->database};
 }
 
 static bool begin(struct care *care, struct cli *cli, const struct usage *usage, struct error *err)
@@ -100,7 +106,7 @@ bool command_check(struct cli *cli, struct error *err)
 {
     struct care care = {0};
     struct check_report report = {.on_fault = print_fault};
-    const struct flag flags[] = {key_flag(&care), {0}};
+    const struct flag flags[] = {key_flag(&care), database_flag(&care), {0}};
     const struct usage usage = {
         "check [BACKUP] --state DIR [OPTION]...",
         "Checks the database, or a BACKUP of it: its structure, and that every speaker's secrets\n"
@@ -139,13 +145,15 @@ bool command_rotate_key(struct cli *cli, struct error *err)
     char retired[PATH_MAX];
     const struct flag flags[] = {
         key_flag(&care),
+        database_flag(&care),
         {"new-key-file", "FILE", "change to this key, which is made if missing; then set key_file",
          .text = &new_key},
         {0},
     };
     const struct usage usage = {
         "rotate-key --state DIR [OPTION]...",
-        "Replaces the master key. Stop the daemon first. The old key is kept under another name,\n"
+        "Replaces the master key. Stop every daemon first. The old key is kept under another "
+        "name,\n"
         "since earlier backups need it: put it with their keys, or destroy it with them.",
         "Example: viv --state /var/lib/vivd rotate-key --key-file /etc/vivd/key",
         flags,
@@ -155,5 +163,30 @@ bool command_rotate_key(struct cli *cli, struct error *err)
            output_fields(json_pack("{s:b, s:o*, s:o*}", "rotated", true, "key_file",
                                    new_key ? output_string(new_key) : NULL, "retired_key",
                                    *retired ? output_string(retired) : NULL),
+                         cli->json, err);
+}
+
+bool command_move(struct cli *cli, struct error *err)
+{
+    struct care care = {0};
+    struct check_report report = {.on_fault = print_fault};
+    size_t rows = 0;
+    const struct flag flags[] = {database_flag(&care), key_flag(&care), {0}};
+    const struct usage usage = {
+        "move --state DIR --database STRING [OPTION]...",
+        "Moves the store from SQLite to an empty PostgreSQL database. Stop the daemon first. It\n"
+        "checks the store, copies it, and compares every row before it commits. Then set database\n"
+        "in vivd.conf, and once all is well destroy DIR/vivd.db, which no erasure reaches.",
+        "Example: viv --state /var/lib/vivd move --database 'host=db dbname=vivd user=vivd'",
+        flags,
+        0,
+        0};
+    return begin(&care, cli, &usage, err) &&
+           (care.database || FAIL_USAGE(cli, err, "say where to, with --database STRING")) &&
+           store_move(&care, &report, &rows, err) &&
+           output_fields(json_pack("{s:b, s:I, s:I, s:I}", "moved", true, "speakers",
+                                   (json_int_t)report.speakers, "audit_rows",
+                                   (json_int_t)report.audit_rows, "rows_compared",
+                                   (json_int_t)rows),
                          cli->json, err);
 }

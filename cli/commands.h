@@ -36,5 +36,6 @@ bool command_backup(struct cli *cli, struct error *err);
 bool command_check(struct cli *cli, struct error *err);
 bool command_restore(struct cli *cli, struct error *err);
 bool command_rotate_key(struct cli *cli, struct error *err);
+bool command_move(struct cli *cli, struct error *err);
 
 #endif

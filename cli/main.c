@@ -35,6 +35,7 @@ static const struct command {
     {"check", command_check, "check the database, or a backup, for damage"},
     {"restore", command_restore, "make a state folder from a backup"},
     {"rotate-key", command_rotate_key, "replace the master key"},
+    {"move", command_move, "move the store from SQLite to PostgreSQL"},
     {"top", command_top, "watch the daemon's load, latency and verdicts, live"},
     {"eval", command_eval, "measure error rates on a corpus"},
     {"eval-groups", command_eval_groups, "measure identification and watch lists on a corpus"},

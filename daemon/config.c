@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "base/text.h"
 #include "call/policy.h"
+#include "store/store.h"
 
 #include <confuse.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@ enum { DEFAULT_PORT = 7330, MAX_FILE_SIZE = 1 << 20 };
 enum kind {
     KIND_PATH,
     KIND_FILE, /* a path that must be readable, or nothing */
+    KIND_DATABASE,
     KIND_NUMBER,
     KIND_SWITCH,
     KIND_ADDRESS,
@@ -39,6 +41,9 @@ struct setting {
 static const struct setting settings[] = {
     {FIELD(state), .kind = KIND_PATH},
     {FIELD(key_file), .kind = KIND_PATH},
+    {FIELD(database), .kind = KIND_DATABASE},
+    {FIELD(database_timeout_ms), KIND_NUMBER, 100, 600000},
+    {FIELD(database_writers), KIND_NUMBER, 1, 64},
     {FIELD(listen), .kind = KIND_ADDRESS},
     {FIELD(log_level), .kind = KIND_LEVEL, .live = true},
     {FIELD(log_json), .kind = KIND_SWITCH, .live = true},
@@ -111,6 +116,8 @@ void config_default(struct config *config)
         .listen.v4 = {.sin_family = AF_INET,
                       .sin_port = htons(DEFAULT_PORT),
                       .sin_addr.s_addr = htonl(INADDR_LOOPBACK)},
+        .database_timeout_ms = 3000,
+        .database_writers = 4,
         .log_level = LEVEL_INFO,
         .embedding_threads = 1,
         .embedding_queue = 32,
@@ -171,6 +178,10 @@ static bool parse(void *out, const struct setting *setting, const char *text, st
     case KIND_PATH:
         return snprintf(out, PATH_MAX, "%s", text) < PATH_MAX ||
                FAIL(err, ERROR_INVALID, "the path is too long");
+    case KIND_DATABASE:
+        return store_check_address(text, err) &&
+               (snprintf(out, PATH_MAX, "%s", text) < PATH_MAX ||
+                FAIL(err, ERROR_INVALID, "the connection string is too long"));
     case KIND_NUMBER:
         return parse_number(out, setting, text, err);
     case KIND_SWITCH:
@@ -205,7 +216,8 @@ bool config_set(struct config *config, const char *name, const char *value, stru
 static bool differs(const struct setting *setting, const struct config *a, const struct config *b)
 {
     const char *in_a = (const char *)a + setting->offset, *in_b = (const char *)b + setting->offset;
-    const bool is_text = setting->kind == KIND_PATH || setting->kind == KIND_FILE;
+    const bool is_text =
+        setting->kind == KIND_PATH || setting->kind == KIND_FILE || setting->kind == KIND_DATABASE;
     return (is_text ? strcmp(in_a, in_b) : memcmp(in_a, in_b, setting->size)) != 0;
 }
 
@@ -255,7 +267,9 @@ static bool read_line(struct config *config, const char *line, unsigned number, 
     cfg_set_error_function(parser, on_syntax_error);
     error_set(&syntax_error, ERROR_INVALID, "expected NAME = VALUE");
     bool ok = cfg_parse_buf(parser, line) == CFG_SUCCESS;
-    if (!ok)
+    if (!ok && strncasecmp(line, "database", strcspn(line, " \t=")) == 0)
+        error_set(err, ERROR_INVALID, "expected database = 'CONNECTION STRING', in quotes");
+    else if (!ok) /* it quotes the line, which above may hold a password */
         *err = syntax_error;
     bool found = false;
     for (size_t i = 0; ok && i < COUNT(settings); i++) {

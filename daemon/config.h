@@ -11,6 +11,8 @@
 /* An empty path or a zero leaves the choice to whoever reads it. A port with no address is off. */
 struct config {
     char state[PATH_MAX], key_file[PATH_MAX];
+    char database[PATH_MAX]; /* it may hold a password */
+    unsigned database_timeout_ms, database_writers;
     union address listen;
     enum log_level log_level;
     bool log_json, log_calls;

@@ -102,6 +102,14 @@ bool daemon_check(const struct config *config, struct error *err)
     return ok;
 }
 
+static bool open_store(struct store **out, const struct config *config, struct error *err)
+{
+    const struct store_server server = {config->database, config->database_timeout_ms,
+                                        config->database_writers};
+    return store_open_on(out, config->state, or_null(config->key_file),
+                         *config->database ? &server : NULL, err);
+}
+
 static bool start_threads(struct daemon *daemon, struct error *err)
 {
     const struct config *config = daemon->config;
@@ -140,8 +148,7 @@ bool daemon_open(struct daemon **out, const struct config *config, struct error 
         !daemon_configure(daemon, config, err) || !load_pretrained(daemon->models, config, err) ||
         !transcript_load_fusion(&daemon->fusion, daemon->models, or_null(config->fusion), err) ||
         !lexicon_load(&daemon->lexicon, or_null(config->dictionary), err) ||
-        !store_open(&daemon->crew.store, config->state, or_null(config->key_file), err) ||
-        !bearers_new(&daemon->bearers, err) ||
+        !open_store(&daemon->crew.store, config, err) || !bearers_new(&daemon->bearers, err) ||
         !backgrounds_new(&daemon->backgrounds, daemon->crew.store, err) ||
         !tickets_new(&daemon->tickets, config->max_channels, config->join_ms, err) ||
         !steps_new(&daemon->steps, config->step_ms, err) || !start_threads(daemon, err) ||

@@ -142,8 +142,11 @@ static void run_work(struct task *task)
     if (job->work && !job->work(job, &err)) {
         send_back(job, &err, true);
     } else if (job->commit) {
-        job->write = (struct store_job){
-            .run = run_commit, .done = on_committed, .context = job, .gathers = job->unhurried};
+        job->write = (struct store_job){.run = run_commit,
+                                        .done = on_committed,
+                                        .subject = job->subject,
+                                        .context = job,
+                                        .gathers = job->unhurried};
         store_write(job->loop->crew->store, &job->write);
     } else {
         send_back(job, NULL, !job->unhurried);

@@ -36,7 +36,8 @@ struct job {
     /* `err` is NULL on success, and any commit is then on disk. */
     void (*done)(struct job *job, const struct error *err);
     enum lane lane;
-    bool unhurried; /* it starts at the next tick, and a success with no commit returns at one */
+    int64_t subject; /* of its commit, as in a store_job; `work` may set it */
+    bool unhurried;  /* it starts at the next tick, and a success with no commit returns at one */
 
     /* The rest is the loop's. */
     struct loop *loop;

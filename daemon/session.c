@@ -244,6 +244,9 @@ static void dispatch(struct session *session)
         session->job.done = on_batch_done;
         session->job.unhurried = live && !session->ended;
     }
+    const struct order *order = &session->attempt.order;
+    session->job.subject =
+        store_subject(order->grant.tenant, *order->speaker ? order->speaker : session->id);
     loop_submit(session->loop, &session->job);
 }
 

@@ -48,16 +48,19 @@ static bool allows(const char *wanted, const char *value)
 #define SEARCH(condition)                                                                          \
     "SELECT time_ms, id, speaker, action, actor, detail, call_id, transport, verdict, reason,"     \
     " model_id, score, speech_ms FROM audit WHERE tenant = ?1 AND " condition                      \
-    " AND time_ms BETWEEN ?3 AND ?4 AND (time_ms < ?4 OR id < ?5) ORDER BY time_ms DESC, id DESC"
+    " AND time_ms BETWEEN ?3 AND ?4 AND (time_ms < ?4 OR id < ?5) ORDER BY time_ms DESC, id DESC"  \
+    " LIMIT ?6"
 
 /* What has no index is matched here, where the rows that don't match can be counted too. */
 bool store_search_audit(struct store_tx *tx, struct audit_search *search, audit_visitor *visit,
                         void *context, struct error *err)
 {
     struct db *db = tx->db;
+    const bool sifts = *search->action || *search->verdict || *search->actor || *search->call_id;
+    const size_t most = sifts || search->limit > MOST_EXAMINED ? MOST_EXAMINED : search->limit;
     bool ok = db_run(db, *search->speaker ? SEARCH("speaker = ?2") : SEARCH("?2 = ''"),
                      ARGS(TEXT(search->tenant), TEXT(search->speaker), INT(search->since_ms),
-                          INT(search->before.time_ms), INT(search->before.id)),
+                          INT(search->before.time_ms), INT(search->before.id), INT(most + 1)),
                      err);
     for (size_t found = 0, examined = 0;
          ok && db_has_row(db) && found < search->limit && examined < MOST_EXAMINED; examined++) {

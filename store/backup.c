@@ -14,6 +14,12 @@ static bool check_absent(const char *path, struct error *err)
            FAIL(err, ERROR_EXISTS, "%s already exists, and is never written over", path);
 }
 
+static bool check_local(const struct care *care, const char *tool, struct error *err)
+{
+    return folder_check_local(care->folder, err) ||
+           FAIL(err, err->code, "the store of %s is in PostgreSQL: use %s", care->folder, tool);
+}
+
 /* The copy has another name until it is whole, and on disk. */
 static bool copy(struct db *db, const char *path, struct error *err)
 {
@@ -34,8 +40,9 @@ static bool copy(struct db *db, const char *path, struct error *err)
 bool store_backup(const struct care *care, const char *path, struct error *err)
 {
     struct visit visit;
-    const bool ok = visit_begin(&visit, care, false, err) && check_absent(path, err) &&
-                    visit_open(&visit, visit.database, err) && copy(visit.tx.db, path, err);
+    const bool ok = visit_begin(&visit, care, false, err) && check_local(care, "pg_dump", err) &&
+                    check_absent(path, err) && visit_open(&visit, visit.database, err) &&
+                    copy(visit.tx.db, path, err);
     visit_end(&visit);
     return ok;
 }
@@ -68,9 +75,9 @@ bool store_restore(const struct care *care, const char *backup, struct check_rep
                    struct error *err)
 {
     struct visit visit;
-    bool ok = visit_begin(&visit, care, true, err) && check_vacant(&visit, err) &&
-              store_check(care, backup, report, err) && visit_open(&visit, backup, err) &&
-              copy(visit.tx.db, visit.database, err);
+    bool ok = visit_begin(&visit, care, true, err) && check_local(care, "pg_restore", err) &&
+              check_vacant(&visit, err) && store_check(care, backup, report, err) &&
+              visit_open(&visit, backup, err) && copy(visit.tx.db, visit.database, err);
     db_close(visit.tx.db);
     visit.tx.db = NULL;
     ok = ok && (audit(&visit, "restore", backup, err) ||

@@ -10,12 +10,14 @@
 struct care {
     const char *folder;
     const char *key_path; /* NULL for the one in the folder */
+    const char *database; /* PostgreSQL's connection string, or NULL for the folder's file */
     const char *actor;    /* for the audit trail */
 };
 
 /* These two are safe while a daemon runs, and change nothing. Each sees one moment's database. */
 
-/* Writes a new file, whole or not at all. It needs no key, and the file holds none. */
+/* Writes a new file, whole or not at all. It needs no key, and the file holds none. This and
+ * store_restore() are for SQLite alone. */
 bool store_backup(const struct care *care, const char *path, struct error *err);
 
 struct check_report {
@@ -43,5 +45,10 @@ bool store_restore(const struct care *care, const char *backup, struct check_rep
  * the old one's place, and `retired` says where that went. After a crash, the folder opens. */
 bool store_rotate_key(const struct care *care, const char *new_key_path, char retired[PATH_MAX],
                       struct error *err);
+
+/* Checks the folder's database, copies it into an empty one in PostgreSQL, and compares every row
+ * before the commit. The file is left as it was. */
+bool store_move(const struct care *care, struct check_report *report, size_t *rows,
+                struct error *err);
 
 #endif

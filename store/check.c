@@ -64,8 +64,10 @@ static bool check_speakers(struct store_tx *tx, struct check_report *report, str
 
 static bool check_erased_keys(struct db *db, struct check_report *report, struct error *err)
 {
-    bool ok = db_run(
-        db, "SELECT sealed FROM speaker_keys WHERE id NOT IN (SELECT id FROM speakers)", NULL, err);
+    bool ok = db_run(db,
+                     "SELECT sealed FROM speaker_keys WHERE NOT EXISTS"
+                     " (SELECT 1 FROM speakers WHERE speakers.id = speaker_keys.id)",
+                     NULL, err);
     for (; ok && db_has_row(db); ok = db_next(db, err)) {
         const struct bytes sealed = db_blob(db, 0);
         uint8_t bits = 0;
@@ -92,10 +94,11 @@ bool store_check(const struct care *care, const char *backup, struct check_repor
                  struct error *err)
 {
     struct visit visit;
-    const char *path = backup ? backup : visit.database;
-    const bool ok = visit_begin(&visit, care, false, err) && visit_open(&visit, path, err) &&
-                    db_run(visit.tx.db, "BEGIN", NULL, err) &&
-                    db_check(visit.tx.db, note_fault, report, err) &&
+    const char *path = backup ? backup : care->database ? "the database" : visit.database;
+    const bool ok = visit_begin(&visit, care, false, err) &&
+                    (backup ? visit_open(&visit, backup, err) : visit_open_store(&visit, err)) &&
+                    db_begin_reading(visit.tx.db, err) &&
+                    (db_is_shared(visit.tx.db) || db_check(visit.tx.db, note_fault, report, err)) &&
                     check_contents(&visit, report, err);
     visit_end(&visit);
     return ok && (!report->faults || FAIL(err, ERROR_CORRUPT, "%s is damaged: %zu fault%s", path,

@@ -46,6 +46,23 @@ bool folder_path(char path[PATH_MAX], const char *folder, const char *name, stru
            FAIL(err, ERROR_INVALID, "the state folder's path is too long");
 }
 
+bool folder_mark_shared(const char *folder, struct error *err)
+{
+    char path[PATH_MAX];
+    return folder_path(path, folder, FOLDER_SHARED, err) &&
+           folder_write_secret(path, "This folder's store is in PostgreSQL.", true, err);
+}
+
+bool folder_check_local(const char *folder, struct error *err)
+{
+    char path[PATH_MAX];
+    return folder_path(path, folder, FOLDER_SHARED, err) &&
+           (access(path, F_OK) != 0 ||
+            FAIL(err, ERROR_PRECONDITION,
+                 "the store is in PostgreSQL: name the database, or to use SQLite remove %s",
+                 path));
+}
+
 bool folder_read_secret(char *line, size_t size, const char *path, struct error *err)
 {
     const int fd = open(path, O_RDONLY | O_CLOEXEC);

@@ -8,11 +8,16 @@
 
 #define FOLDER_DATABASE "vivd.db"
 #define FOLDER_KEY "key"
+#define FOLDER_SHARED "postgresql" /* says that the store is there, and not in FOLDER_DATABASE */
 
 /* Makes the folder if need be. The lock lasts until `fd` is closed, or the process dies. */
 bool folder_lock(int *fd, const char *folder, struct error *err);
 
 bool folder_path(char path[PATH_MAX], const char *folder, const char *name, struct error *err);
+
+/* Once a folder is marked, a forgotten setting can't bring back an old or an empty database. */
+bool folder_mark_shared(const char *folder, struct error *err);
+bool folder_check_local(const char *folder, struct error *err);
 
 /* Reads a file's first line. A missing file is ERROR_NOT_FOUND. */
 bool folder_read_secret(char *line, size_t size, const char *path, struct error *err);

@@ -11,6 +11,8 @@ const struct holding store_holdings[] = {
     {"key_check", HELD_AS_KEY, NULL},
     {"tenants", HELD_ON_NOBODY, NULL},
     {"tokens", HELD_ON_NOBODY, NULL},
+    {"leases", HELD_ON_NOBODY, NULL},
+    {"erasures", HELD_ON_NOBODY, NULL},
     {"revocations", HELD_ON_NOBODY, NULL},
     {"speaker_keys", HELD_AS_KEY, NULL},
     {"speakers", HELD_BY_ROW,
@@ -25,6 +27,8 @@ const struct holding store_holdings[] = {
      "SELECT serial, CASE print WHEN 0 THEN 'fingerprint' WHEN 1 THEN 'digit fingerprint'"
      " ELSE 'free fingerprint' END AS kind, sealed FROM fingerprints WHERE speaker = ?1 ORDER BY "
      "print, serial"},
+    {"steps", HELD_BY_ROW,
+     "SELECT expires_ms, 'step' AS kind, sealed FROM steps WHERE speaker = ?1 ORDER BY expires_ms"},
     {"lockouts", HELD_BY_ROW, "SELECT failures, until_ms FROM lockouts WHERE speaker = ?1"},
     {"speaker_groups", HELD_ON_NOBODY, NULL},
     {"members", HELD_BY_ROW,
@@ -103,6 +107,8 @@ static bool show_secret(const struct walk *walk, struct store_record *record, co
         return show_questions(walk, record, plain, err);
     if (ends_with(kind, "consent"))
         add_field(record, "reference", (const char *)plain.data);
+    else if (ends_with(kind, "step")) /* it would tell how each answer went */
+        add_field(record, "evidence", "(held, and never shown)");
     else if (ends_with(kind, "text"))
         add_field(record, "text", (const char *)plain.data);
     else

@@ -8,18 +8,22 @@
 
 static const struct label check_label = {"", "", "key check"};
 
-bool master_key_read(struct key *out, struct db *db, const char *path, struct error *err)
+bool master_key_check(const struct key *key, struct db *db, const char *name, struct error *err)
 {
     struct bytes nothing = {0};
-    if (!folder_key(out, path, false, err) ||
-        !db_run(db, "SELECT sealed FROM key_check", NULL, err))
+    if (!db_run(db, "SELECT sealed FROM key_check", NULL, err))
         return false;
     if (!db_has_row(db))
         return FAIL(err, ERROR_CORRUPT, "the database has lost its record of the key");
-    if (!seal_open(&nothing, out, check_label, db_blob(db, 0), err) && err->code == ERROR_CORRUPT)
-        error_set(err, ERROR_PRECONDITION, "%s is not the key of this database", path);
+    if (!seal_open(&nothing, key, check_label, db_blob(db, 0), err) && err->code == ERROR_CORRUPT)
+        error_set(err, ERROR_PRECONDITION, "%s is not the key of this database", name);
     free(nothing.data);
     return nothing.data != NULL;
+}
+
+bool master_key_read(struct key *out, struct db *db, const char *path, struct error *err)
+{
+    return folder_key(out, path, false, err) && master_key_check(out, db, path, err);
 }
 
 bool master_key_next_path(char next[PATH_MAX], const char *path, struct error *err)

@@ -1,10 +1,13 @@
 /* The key that seals the speakers' keys: telling that it is the database's, and replacing it. The
- * caller holds the folder's lock for all but master_key_read(). */
+ * caller holds the folder's lock for all but the first two. */
 #ifndef STORE_MASTER_KEY_H
 #define STORE_MASTER_KEY_H
 
 #include "store/db.h"
 #include "store/folder.h"
+
+/* `name` is what the error calls a key that is not the database's. */
+bool master_key_check(const struct key *key, struct db *db, const char *name, struct error *err);
 
 /* Reads the key, and checks it against the database. */
 bool master_key_read(struct key *out, struct db *db, const char *path, struct error *err);

@@ -1,6 +1,6 @@
 #include "store/removal.h"
 
-#include "store/tx.h"
+#include "store/leases.h"
 
 struct emptying {
     const char *tenant;
@@ -11,7 +11,7 @@ bool store_close_tenant(struct store_tx *tx, const char *tenant, struct error *e
 {
     struct db *db = tx->db;
     return db_run(db, "UPDATE tenants SET scratch = 1 WHERE name = ?1", ARGS(TEXT(tenant)), err) &&
-           (db_changes(db) || tenants_unknown(tenant, err)) &&
+           (db_changes(db) || tenants_unknown(tenant, err)) && leases_take(tx, tenant, err) &&
            db_run(db, "DELETE FROM tokens WHERE tenant = ?1", ARGS(TEXT(tenant)), err) &&
            tokens_count_revocation(tx, err);
 }

@@ -5,7 +5,7 @@
 
 #include "store/store.h"
 
-/* Revokes its tokens, and makes it a scratch tenant, which the next start erases after a crash. */
+/* Revokes its tokens, and makes it a scratch tenant, which is erased even after a crash. */
 bool store_close_tenant(struct store_tx *tx, const char *tenant, struct error *err);
 
 /* Deletes its speakers and audit rows, in many small jobs. It blocks. */

@@ -3,6 +3,7 @@
  *     write KEY.next ─▶ copy KEY to KEY.retired-TIME ─▶ commit ─▶ rename KEY.next to KEY
  */
 #include "base/clock.h"
+#include "store/cluster.h"
 #include "store/master_key.h"
 #include "store/vault.h"
 #include "store/visit.h"
@@ -44,8 +45,9 @@ static bool reseal_keys(struct visit *visit, const struct key *new_key, struct e
 static bool prepare(struct visit *visit, const struct key *new_key, struct error *err)
 {
     struct db *db = visit->tx.db;
-    return db_start_writing(db, err) && db_run(db, "BEGIN IMMEDIATE", NULL, err) &&
+    return db_start_writing(db, err) && db_begin_writing(db, NULL, 0, err) &&
            reseal_keys(visit, new_key, err) && master_key_record(db, new_key, err) &&
+           (!db_is_shared(db) || cluster_count_erasure(db, err)) &&
            visit_audit(visit, "rotate_key", NULL, err);
 }
 
@@ -84,7 +86,7 @@ bool store_rotate_key(const struct care *care, const char *new_key_path, char re
     struct key new_key;
     *retired = '\0';
     const bool ok =
-        visit_begin(&visit, care, true, err) && visit_open(&visit, visit.database, err) &&
+        visit_begin(&visit, care, true, err) && visit_open_store(&visit, err) &&
         master_key_recover(&visit.key, visit.tx.db, visit.key_path, err) &&
         (new_key_path ? rotate_to(&visit, &new_key, new_key_path, err)
                       : rotate_in_place(&visit, &new_key, retired, err)) &&

@@ -1,7 +1,8 @@
 #include "store/master_key.h"
 #include "store/tx.h"
 
-/* Entry N takes the schema from version N to N + 1. Times are Unix milliseconds. */
+/* Entry N takes the schema from version N to N + 1. Times are Unix milliseconds. dialect.c turns
+ * the types and the triggers into PostgreSQL's. */
 static const char *const migrations[] = {
     "CREATE TABLE key_check (sealed BLOB NOT NULL);"
 
@@ -9,6 +10,18 @@ static const char *const migrations[] = {
     " name TEXT PRIMARY KEY,"
     " scratch INTEGER NOT NULL,"
     " created_ms INTEGER NOT NULL);"
+
+    "CREATE TABLE leases ("
+    " tenant TEXT PRIMARY KEY REFERENCES tenants ON DELETE CASCADE,"
+    " holder INTEGER NOT NULL,"
+    " renewed_ms INTEGER NOT NULL);"
+
+    /* Counted only where daemons share the database: see cluster.c. */
+    "CREATE TABLE erasures ("
+    " total INTEGER NOT NULL,"
+    " wiped INTEGER NOT NULL,"
+    " wipe_after_ms INTEGER NOT NULL);"
+    "INSERT INTO erasures VALUES (0, 0, 0);"
 
     "CREATE TABLE tokens ("
     " hash BLOB PRIMARY KEY," /* SHA-256 */
@@ -77,6 +90,13 @@ static const char *const migrations[] = {
     " kind TEXT NOT NULL,"
     " sealed BLOB NOT NULL,"
     " PRIMARY KEY (speaker, kind));"
+
+    "CREATE TABLE steps ("
+    " id TEXT PRIMARY KEY,"
+    " speaker INTEGER NOT NULL REFERENCES speakers ON DELETE CASCADE,"
+    " expires_ms INTEGER NOT NULL,"
+    " sealed BLOB NOT NULL);"
+    "CREATE INDEX steps_by_speaker ON steps (speaker, expires_ms);"
 
     /* Apart from `speakers`, so that the few rows in use share a page. */
     "CREATE TABLE lockouts ("
@@ -150,13 +170,11 @@ static const char *const migrations[] = {
 
 enum { VERSION = COUNT(migrations) };
 
-static bool migrate(struct db *db, int from, const struct key *key, struct error *err)
+bool schema_migrate(struct db *db, int from, int to, struct error *err)
 {
-    bool ok = db_run(db, "BEGIN", NULL, err);
-    for (int version = from; ok && version < VERSION; version++)
+    bool ok = true;
+    for (int version = from; ok && version < to; version++)
         ok = db_migrate(db, migrations[version], version + 1, err);
-    ok = ok && (from > 0 || master_key_record(db, key, err)) && db_run(db, "COMMIT", NULL, err);
-    db_rollback(db);
     return ok;
 }
 
@@ -176,11 +194,19 @@ bool schema_check(struct db *db, struct error *err)
            (version > 0 || FAIL(err, ERROR_INVALID, "this is not a database of vivd's"));
 }
 
+/* Of daemons that start together, one makes the schema and the key. SQLite's file is left as it is
+ * until its version and key are known to be good, and the folder's lock keeps others out. */
 bool schema_open(struct db *db, struct key *key, const char *key_path, struct error *err)
 {
+    const bool shared = db_is_shared(db);
     int version = 0;
-    return read_version(db, &version, err) &&
-           (version == 0 ? folder_key(key, key_path, true, err)
-                         : master_key_recover(key, db, key_path, err)) &&
-           db_start_writing(db, err) && migrate(db, version, key, err);
+    const bool ok =
+        (!shared || db_begin_writing(db, NULL, 0, err)) && read_version(db, &version, err) &&
+        (version == 0 ? folder_key(key, key_path, true, err)
+                      : master_key_recover(key, db, key_path, err)) &&
+        db_start_writing(db, err) && (shared || db_begin_writing(db, NULL, 0, err)) &&
+        schema_migrate(db, version, VERSION, err) &&
+        (version > 0 || master_key_record(db, key, err)) && db_run(db, "COMMIT", NULL, err);
+    db_rollback(db);
+    return ok;
 }

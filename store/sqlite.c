@@ -1,4 +1,4 @@
-#include "store/db.h"
+#include "store/driver.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -9,18 +9,19 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_STATEMENTS = 256, BUSY_TIMEOUT_MS = 3000, PURGE_TIMEOUT_MS = 5 };
+enum { BUSY_TIMEOUT_MS = 3000, PURGE_TIMEOUT_MS = 5 };
 
-struct db {
+struct connection {
+    struct db db;
     sqlite3 *handle;
     sqlite3_stmt *current;
-    bool has_row;
-    size_t prepared_count;
-    struct {
-        const char *sql;
-        sqlite3_stmt *statement;
-    } prepared[MAX_STATEMENTS];
+    sqlite3_stmt *prepared[DB_MAX_STATEMENTS];
 };
+
+static struct connection *own(const struct db *db)
+{
+    return OWNER(db, struct connection, db);
+}
 
 static enum error_code code_of(int status)
 {
@@ -47,61 +48,31 @@ static enum error_code code_of(int status)
 static bool check(const struct db *db, int status, struct error *err)
 {
     return status == SQLITE_OK ||
-           FAIL(err, code_of(status), "database: %s", sqlite3_errmsg(db->handle));
+           FAIL(err, code_of(status), "database: %s", sqlite3_errmsg(own(db)->handle));
 }
 
 static void end_statement(struct db *db)
 {
-    sqlite3_reset(db->current);
-    db->current = NULL;
+    sqlite3_reset(own(db)->current);
+    own(db)->current = NULL;
     db->has_row = false;
 }
 
 static bool run_script(struct db *db, const char *script, struct error *err)
 {
     end_statement(db);
-    return check(db, sqlite3_exec(db->handle, script, NULL, NULL, NULL), err);
+    return check(db, sqlite3_exec(own(db)->handle, script, NULL, NULL, NULL), err);
 }
 
-/* Counting its memory takes a lock that every connection shares. */
-static void configure(void)
-{
-    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-}
-
-bool db_open(struct db **out, const char *path, struct error *err)
-{
-    static pthread_once_t configured = PTHREAD_ONCE_INIT;
-    pthread_once(&configured, configure);
-    /* SQLite would make the file readable by all. O_EXCL, since closing a file that SQLite has open
-     * would drop its locks. */
-    const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd >= 0)
-        close(fd);
-
-    struct db *db = calloc(1, sizeof *db);
-    if (!db)
-        return FAIL_MEMORY(err);
-    const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_EXRESCODE;
-    if (!check(db, sqlite3_open_v2(path, &db->handle, flags, NULL), err)) {
-        db_close(db);
-        return false;
-    }
-    sqlite3_busy_timeout(db->handle, BUSY_TIMEOUT_MS);
-    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    *out = db;
-    return true;
-}
-
-bool db_only_read(struct db *db, struct error *err)
+static bool only_read(struct db *db, struct error *err)
 {
     /* Every commit empties a reader's cache, so a large one would only hold memory. */
     return run_script(db, "PRAGMA query_only = ON; PRAGMA cache_size = 64", err);
 }
 
-bool db_start_writing(struct db *db, struct error *err)
+static bool start_writing(struct db *db, struct error *err)
 {
-    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    sqlite3_db_config(own(db)->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     return run_script(db,
                       "PRAGMA journal_mode = WAL;"
                       "PRAGMA synchronous = FULL;" /* else a WAL commit can be lost with power */
@@ -112,31 +83,29 @@ bool db_start_writing(struct db *db, struct error *err)
                       err);
 }
 
-void db_close(struct db *db)
+static void close_connection(struct db *db)
 {
-    if (!db)
-        return;
-    for (size_t i = 0; i < db->prepared_count; i++)
-        sqlite3_finalize(db->prepared[i].statement);
-    sqlite3_close(db->handle);
-    free(db);
+    for (size_t i = 0; i < db->statement_count; i++)
+        sqlite3_finalize(own(db)->prepared[i]);
+    sqlite3_close(own(db)->handle);
+    free(own(db));
 }
 
 static bool prepare(struct db *db, const char *sql, struct error *err)
 {
-    for (size_t i = 0; i < db->prepared_count; i++)
-        if (db->prepared[i].sql == sql) {
-            db->current = db->prepared[i].statement;
-            return true;
-        }
-    if (db->prepared_count == MAX_STATEMENTS)
-        return FAIL(err, ERROR_INTERNAL, "database: too many statements");
-    const int status =
-        sqlite3_prepare_v3(db->handle, sql, -1, SQLITE_PREPARE_PERSISTENT, &db->current, NULL);
-    if (!check(db, status, err))
+    struct connection *connection = own(db);
+    size_t number = 0;
+    if (!db_find_statement(db, sql, &number, err))
         return false;
-    db->prepared[db->prepared_count].sql = sql;
-    db->prepared[db->prepared_count++].statement = db->current;
+    if (number == db->statement_count) {
+        const int status =
+            sqlite3_prepare_v3(connection->handle, sql, -1, SQLITE_PREPARE_PERSISTENT,
+                               &connection->prepared[number], NULL);
+        if (!check(db, status, err))
+            return false;
+        db->statements[db->statement_count++] = sql;
+    }
+    connection->current = connection->prepared[number];
     return true;
 }
 
@@ -157,13 +126,13 @@ static int bind_value(sqlite3_stmt *statement, int index, const struct db_value 
     }
 }
 
-bool db_run(struct db *db, const char *sql, const struct db_value *args, struct error *err)
+static bool run(struct db *db, const char *sql, const struct db_value *args, struct error *err)
 {
     end_statement(db);
     if (!prepare(db, sql, err))
         return false;
     for (int i = 0; args && args[i].type != DB_END; i++)
-        if (!check(db, bind_value(db->current, i + 1, &args[i]), err))
+        if (!check(db, bind_value(own(db)->current, i + 1, &args[i]), err))
             return false;
     return db_next(db, err);
 }
@@ -172,79 +141,67 @@ bool db_run(struct db *db, const char *sql, const struct db_value *args, struct 
 static bool load_texts(const struct db *db, struct error *err)
 {
     for (int i = db_columns(db); i-- > 0;)
-        if (sqlite3_column_type(db->current, i) == SQLITE_TEXT &&
-            !sqlite3_column_text(db->current, i))
+        if (sqlite3_column_type(own(db)->current, i) == SQLITE_TEXT &&
+            !sqlite3_column_text(own(db)->current, i))
             return FAIL_MEMORY(err);
     return true;
 }
 
-bool db_next(struct db *db, struct error *err)
+static bool next(struct db *db, struct error *err)
 {
-    const int status = sqlite3_step(db->current);
+    const int status = sqlite3_step(own(db)->current);
     db->has_row = status == SQLITE_ROW;
+    db->changes = sqlite3_changes64(own(db)->handle);
     return db->has_row ? load_texts(db, err) : status == SQLITE_DONE || check(db, status, err);
 }
 
-bool db_has_row(const struct db *db)
+static int columns(const struct db *db)
 {
-    return db->has_row;
+    return sqlite3_column_count(own(db)->current);
 }
 
-int64_t db_int(const struct db *db, int column)
+static const char *column_name(const struct db *db, int column)
 {
-    return sqlite3_column_int64(db->current, column);
+    return sqlite3_column_name(own(db)->current, column);
 }
 
-const char *db_text(const struct db *db, int column)
+static struct db_value column_value(const struct db *db, int column)
 {
-    const unsigned char *text = sqlite3_column_text(db->current, column);
-    return text ? (const char *)text : "";
-}
-
-struct bytes db_blob(const struct db *db, int column)
-{
-    uint8_t *data = (uint8_t *)sqlite3_column_blob(db->current, column);
-    return (struct bytes){data, data ? (size_t)sqlite3_column_bytes(db->current, column) : 0};
-}
-
-int db_columns(const struct db *db)
-{
-    return sqlite3_column_count(db->current);
-}
-
-const char *db_column_name(const struct db *db, int column)
-{
-    return sqlite3_column_name(db->current, column);
-}
-
-struct db_value db_column(const struct db *db, int column)
-{
-    switch (sqlite3_column_type(db->current, column)) {
+    sqlite3_stmt *row = own(db)->current;
+    switch (sqlite3_column_type(row, column)) {
     case SQLITE_INTEGER:
-        return INT(db_int(db, column));
+        return INT(sqlite3_column_int64(row, column));
     case SQLITE_FLOAT:
-        return REAL(sqlite3_column_double(db->current, column));
-    case SQLITE_BLOB:
-        return BLOB(db_blob(db, column));
+        return REAL(sqlite3_column_double(row, column));
+    case SQLITE_BLOB: {
+        uint8_t *data = (uint8_t *)sqlite3_column_blob(row, column);
+        return BLOB(((struct bytes){data, data ? (size_t)sqlite3_column_bytes(row, column) : 0}));
+    }
     default:
-        return TEXT((const char *)sqlite3_column_text(db->current, column));
+        return TEXT((const char *)sqlite3_column_text(row, column));
     }
 }
 
-int64_t db_changes(const struct db *db)
+static bool begin_reading(struct db *db, struct error *err)
 {
-    return sqlite3_changes64(db->handle);
+    return db_run(db, "BEGIN", NULL, err);
 }
 
-void db_rollback(struct db *db)
+static bool begin_writing(struct db *db, const int64_t *subjects, size_t count, struct error *err)
+{
+    (void)subjects, (void)count;
+    return db_run(db, "BEGIN IMMEDIATE", NULL, err);
+}
+
+static void rollback(struct db *db)
 {
     struct error ignored;
     end_statement(db);
-    if (!sqlite3_get_autocommit(db->handle))
+    if (!sqlite3_get_autocommit(own(db)->handle))
         db_run(db, "ROLLBACK", NULL, &ignored);
 }
 
-bool db_version(struct db *db, int *version, struct error *err)
+static bool read_version(struct db *db, int *version, struct error *err)
 {
     if (!db_run(db, "PRAGMA user_version", NULL, err))
         return false;
@@ -252,7 +209,7 @@ bool db_version(struct db *db, int *version, struct error *err)
     return true;
 }
 
-bool db_migrate(struct db *db, const char *script, int version, struct error *err)
+static bool migrate(struct db *db, const char *script, int version, struct error *err)
 {
     char record[64];
     snprintf(record, sizeof record, "PRAGMA user_version = %d", version);
@@ -260,20 +217,20 @@ bool db_migrate(struct db *db, const char *script, int version, struct error *er
 }
 
 /* secure_delete zeroes the newest copy of a page, but the log holds the older ones. */
-bool db_purge(struct db *db, struct error *err)
+static bool purge(struct db *db, struct error *err)
 {
     end_statement(db);
-    sqlite3_busy_timeout(db->handle, PURGE_TIMEOUT_MS);
+    sqlite3_busy_timeout(own(db)->handle, PURGE_TIMEOUT_MS);
     const int status =
-        sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
-    sqlite3_busy_timeout(db->handle, BUSY_TIMEOUT_MS);
+        sqlite3_wal_checkpoint_v2(own(db)->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    sqlite3_busy_timeout(own(db)->handle, BUSY_TIMEOUT_MS);
     if ((status & 0xff) == SQLITE_BUSY)
         return FAIL(err, ERROR_DEADLINE, "a backup or another long read is in progress");
     if (!check(db, status, err))
         return false;
     /* SQLite doesn't sync the emptied log, so a power cut could bring its pages back. */
     sqlite3_file *log = NULL;
-    sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_JOURNAL_POINTER, (void *)&log);
+    sqlite3_file_control(own(db)->handle, "main", SQLITE_FCNTL_JOURNAL_POINTER, (void *)&log);
     return !log || !log->pMethods || log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) == SQLITE_OK ||
            FAIL(err, ERROR_UNAVAILABLE, "database: cannot sync the log");
 }
@@ -298,4 +255,54 @@ bool db_check(struct db *db, void (*on_fault)(void *context, const char *fault),
         if (strcmp(db_text(db, 0), "ok") != 0)
             on_fault(context, db_text(db, 0));
     return ok;
+}
+
+static const struct db_driver driver = {
+    .only_read = only_read,
+    .start_writing = start_writing,
+    .close = close_connection,
+    .begin_reading = begin_reading,
+    .begin_writing = begin_writing,
+    .rollback = rollback,
+    .run = run,
+    .defer = run,
+    .next = next,
+    .columns = columns,
+    .column_name = column_name,
+    .column = column_value,
+    .version = read_version,
+    .migrate = migrate,
+    .purge = purge,
+};
+
+/* Counting its memory takes a lock that every connection shares. */
+static void configure(void)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
+bool db_open(struct db **out, const char *path, struct error *err)
+{
+    static pthread_once_t configured = PTHREAD_ONCE_INIT;
+    pthread_once(&configured, configure);
+    /* SQLite would make the file readable by all. O_EXCL, since closing a file that SQLite has open
+     * would drop its locks. */
+    const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        close(fd);
+
+    struct connection *connection = calloc(1, sizeof *connection);
+    if (!connection)
+        return FAIL_MEMORY(err);
+    struct db *db = &connection->db;
+    db->driver = &driver;
+    const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_EXRESCODE;
+    if (!check(db, sqlite3_open_v2(path, &connection->handle, flags, NULL), err)) {
+        db_close(db);
+        return false;
+    }
+    sqlite3_busy_timeout(connection->handle, BUSY_TIMEOUT_MS);
+    sqlite3_db_config(connection->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    *out = db;
+    return true;
 }

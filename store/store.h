@@ -5,6 +5,9 @@
  * sees every acknowledged write, and never waits for the writer. All writes run on the store's own
  * thread, as jobs that share one commit and are acknowledged once that is on disk.
  *
+ * PostgreSQL has several such threads, and other daemons have theirs. Still no two jobs run at once
+ * unless they name different subjects, so a job can rely on what it has read.
+ *
  * Arguments are only borrowed. Names are compared byte for byte. */
 #ifndef STORE_STORE_H
 #define STORE_STORE_H
@@ -35,6 +38,22 @@ struct store_tx;
  * `key_path` may be NULL, for the one in the folder. */
 bool store_open(struct store **out, const char *folder, const char *key_path, struct error *err);
 
+struct store_server {
+    const char *address; /* libpq's connection string */
+    unsigned timeout_ms; /* of silence, after which the database is away */
+    unsigned writers;    /* threads for jobs that have a subject */
+};
+
+/* The same with the database in PostgreSQL, unless `server` is NULL. */
+bool store_open_on(struct store **out, const char *folder, const char *key_path,
+                   const struct store_server *server, struct error *err);
+
+/* Whether it is a connection string. The error never quotes it. */
+bool store_check_address(const char *address, struct error *err);
+
+/* While PostgreSQL doesn't answer, every read and job is ERROR_UNAVAILABLE at once. */
+bool store_is_away(const struct store *store);
+
 /* Finishes the jobs already given. No read may be open. */
 void store_close(struct store *store);
 
@@ -45,21 +64,27 @@ void store_read_end(struct store_tx *tx); /* takes NULL */
 /* Queries that take effect together, or not at all if this returns false. */
 typedef bool store_change(struct store_tx *tx, void *context, struct error *err);
 
+/* Names the one speaker whose rows a job changes, or some other thing that has a name. */
+int64_t store_subject(const char *tenant, const char *name);
+
 /* The caller owns a job, and leaves it alone from store_write() until `done` is called. */
 struct store_job {
     store_change *run;
     void (*done)(void *context, const struct error *err); /* `err` is NULL on success */
     void *context;
+    int64_t subject; /* 0 if it needs the whole database to itself */
     bool gathers; /* others are close behind, and are worth a moment's wait to share its commit */
     struct store_job *next; /* the store's */
 };
 
-/* Never blocks. Jobs run in order; both callbacks run on the store's thread, and must be quick. A
- * job that erases may be done after later ones. */
+/* Never blocks. Jobs of one subject run in order; both callbacks run on the store's thread, and
+ * must be quick. A job that erases may be done after later ones. */
 void store_write(struct store *store, struct store_job *job);
 
 /* The same for a thread that may block. */
 bool store_write_wait(struct store *store, store_change *run, void *context, struct error *err);
+bool store_write_about(struct store *store, int64_t subject, store_change *run, void *context,
+                       struct error *err);
 
 struct store_erased {
     char tenant[STORE_NAME_SIZE], name[STORE_NAME_SIZE];
@@ -70,7 +95,8 @@ bool store_is_erased(const struct store_erased *who, size_t count, const char *t
 
 /* For whatever keeps a speaker's secrets in memory. It is called on the store's thread once any
  * erasure is committed, and before that is acknowledged. `who` are those erased whole, by name.
- * It is called with nobody once older reads have ended too, and after a group has changed. */
+ * It is called with nobody once older reads have ended too, after a group has changed, and
+ * within two seconds of another daemon's erasure. Two threads may call it at once. */
 struct store_listener {
     void (*erased)(void *context, const struct store_erased *who, size_t count);
     void *context;

@@ -1,6 +1,6 @@
 #include "base/clock.h"
+#include "store/leases.h"
 #include "store/tokens.h"
-#include "store/tx.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -44,13 +44,17 @@ bool store_add_tenant(struct store_tx *tx, const char *tenant, bool scratch, str
         !db_run(tx->db, "INSERT INTO tenants VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
                 ARGS(TEXT(tenant), INT(scratch), INT(clock_unix_ms())), err))
         return false;
-    return db_changes(tx->db) || FAIL(err, ERROR_EXISTS, "tenant \"%s\" already exists", tenant);
+    return (db_changes(tx->db) ||
+            FAIL(err, ERROR_EXISTS, "tenant \"%s\" already exists", tenant)) &&
+           (!scratch || leases_take(tx, tenant, err));
 }
 
 bool store_erase_tenant(struct store_tx *tx, const char *tenant, struct error *err)
 {
     tx->erases = true;
-    if (!db_run(tx->db, "DELETE FROM tenants WHERE name = ?1", ARGS(TEXT(tenant)), err))
+    /* Groups first, or each speaker's going would stamp a group that may be half gone. */
+    if (!db_run(tx->db, "DELETE FROM speaker_groups WHERE tenant = ?1", ARGS(TEXT(tenant)), err) ||
+        !db_run(tx->db, "DELETE FROM tenants WHERE name = ?1", ARGS(TEXT(tenant)), err))
         return false;
     return (db_changes(tx->db) || tenants_unknown(tenant, err)) && tokens_count_revocation(tx, err);
 }
@@ -69,11 +73,18 @@ bool store_list_tenants(struct store_tx *tx, const char *after, struct store_ten
     return ok;
 }
 
-bool tenants_start(struct store_tx *tx, void *token_path, struct error *err)
+/* What the last daemon left. Where there are several, these are left to lapse instead. */
+static bool clear_remains(struct store_tx *tx, struct error *err)
 {
     if (!db_run(tx->db, "DELETE FROM tenants WHERE scratch = 1", NULL, err))
         return false;
     tx->erases = db_changes(tx->db) > 0;
-    return (store_add_tenant(tx, STORE_DEFAULT_TENANT, false, err) || err->code == ERROR_EXISTS) &&
-           tokens_keep_file(tx, token_path, err) && lockouts_start(tx, err);
+    return lockouts_start(tx, err);
+}
+
+bool tenants_start(struct store_tx *tx, void *token_path, struct error *err)
+{
+    return (db_is_shared(tx->db) || clear_remains(tx, err)) &&
+           (store_add_tenant(tx, STORE_DEFAULT_TENANT, false, err) || err->code == ERROR_EXISTS) &&
+           tokens_keep_file(tx, token_path, err);
 }

@@ -142,7 +142,8 @@ bool store_get_revocations(struct store_tx *tx, int64_t *out, struct error *err)
     return true;
 }
 
-/* The file is written before the commit, so a crash between the two is mended at the next start. */
+/* The file is written before the commit, so a crash between the two is mended at the next start.
+ * In a shared database, the other folders' tokens are those of other daemons. */
 bool tokens_keep_file(struct store_tx *tx, const char *path, struct error *err)
 {
     char token[STORE_TOKEN_SIZE];
@@ -153,7 +154,8 @@ bool tokens_keep_file(struct store_tx *tx, const char *path, struct error *err)
         return true;
     if (err->code != ERROR_NOT_FOUND && err->code != ERROR_UNAUTHENTICATED)
         return false;
-    if (!db_run(tx->db, "DELETE FROM tokens WHERE in_folder = 1", NULL, err) ||
+    if ((!db_is_shared(tx->db) &&
+         !db_run(tx->db, "DELETE FROM tokens WHERE in_folder = 1", NULL, err)) ||
         !tokens_count_revocation(tx, err) ||
         !store_add_labelled_token(tx, STORE_DEFAULT_TENANT, &entry, token, err) ||
         !folder_write_secret(path, token, true, err))

@@ -7,6 +7,8 @@
 #include "store/seal.h"
 #include "store/store.h"
 
+#include <pthread.h>
+
 /* How many of each one job may delete, while verdicts wait: a megabyte or two to overwrite. */
 enum { STORE_SPEAKER_BATCH = 8, STORE_AUDIT_BATCH = 250 };
 
@@ -17,11 +19,26 @@ struct store_tx {
     bool notifies;         /* the batch has changed what a listener may hold */
     struct buffer erased;  /* of struct store_erased, for the listeners */
     struct store *store;
+    int64_t daemon;        /* random, and new with each start */
+    unsigned outages;      /* of a shared database, before `db` was connected */
     struct store_tx *next; /* among the idle readers */
 };
 
+/* Before each transaction. It gives `tx` a connection if it has none, or has lost it. */
+bool store_connect(struct store_tx *tx, bool (*set_up)(struct db *db, struct error *err),
+                   struct error *err);
+
+void store_tell_listeners(struct store *store, const struct store_erased *who, size_t count);
+
+/* The thread leaves signals to the program. */
+bool store_start_thread(pthread_t *out, void *(*run)(void *), void *context, const char *name,
+                        struct error *err);
+
 /* Checks the schema's version, reads the key or makes the first one, and only then migrates. */
 bool schema_open(struct db *db, struct key *key, const char *key_path, struct error *err);
+
+/* Within the open transaction. */
+bool schema_migrate(struct db *db, int from, int to, struct error *err);
 
 /* Refuses a database that has no schema, or a newer one. */
 bool schema_check(struct db *db, struct error *err);

@@ -88,12 +88,12 @@ bool vault_create(struct vault *vault, struct error *err)
     struct db *db = vault->tx->db;
     const struct bytes key = {vault->key.data, sizeof vault->key.data};
     struct bytes sealed = {0};
-    const bool ok =
-        store_check_name(vault->id.name, err) && store_check_opt_out(vault->tx, vault->id, err) &&
-        seal_random(key.data, key.size, err) &&
-        seal(&sealed, vault->tx->key, vault_key_label(vault->id), key, err) &&
-        db_run(db, "INSERT INTO speaker_keys (sealed) VALUES (?1)", ARGS(BLOB(sealed)), err) &&
-        db_run(db, "SELECT max(id) FROM speaker_keys", NULL, err);
+    const bool ok = store_check_name(vault->id.name, err) &&
+                    store_check_opt_out(vault->tx, vault->id, err) &&
+                    seal_random(key.data, key.size, err) &&
+                    seal(&sealed, vault->tx->key, vault_key_label(vault->id), key, err) &&
+                    db_run(db, "INSERT INTO speaker_keys (sealed) VALUES (?1) RETURNING id",
+                           ARGS(BLOB(sealed)), err);
     free(sealed.data);
     if (!ok)
         return false;

@@ -37,6 +37,22 @@ bool visit_open(struct visit *visit, const char *path, struct error *err)
            FAIL_WITHIN(err, "%s", path);
 }
 
+bool visit_connect(struct visit *visit, struct error *err)
+{
+    enum { TIMEOUT_MS = 30000 };
+    return db_connect(&visit->tx.db,
+                      &(struct db_server){.address = visit->care->database, TIMEOUT_MS}, err);
+}
+
+bool visit_open_store(struct visit *visit, struct error *err)
+{
+    if (!visit->care->database)
+        return folder_check_local(visit->care->folder, err) &&
+               visit_open(visit, visit->database, err);
+    return visit_connect(visit, err) && db_attend(visit->tx.db, visit->lock >= 0, err) &&
+           schema_check(visit->tx.db, err);
+}
+
 bool visit_audit(struct visit *visit, const char *action, const char *detail, struct error *err)
 {
     const struct store_audit row = {.speaker.tenant = STORE_DEFAULT_TENANT,

@@ -20,6 +20,12 @@ void visit_end(struct visit *visit);
 /* Opens a file that must already be a database of this vivd's. */
 bool visit_open(struct visit *visit, const char *path, struct error *err);
 
+/* Opens the store itself, wherever it is. If the visit is `alone`, no daemon may be using it. */
+bool visit_open_store(struct visit *visit, struct error *err);
+
+/* Connects to PostgreSQL, whatever the database holds. */
+bool visit_connect(struct visit *visit, struct error *err);
+
 /* Adds a row to the default tenant's audit trail. */
 bool visit_audit(struct visit *visit, const char *action, const char *detail, struct error *err);
 

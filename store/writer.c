@@ -2,9 +2,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "store/cluster.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 
 enum {
@@ -24,12 +23,12 @@ struct entry {
 
 struct writer {
     struct store_tx *tx;
+    bool shared;
     pthread_t thread;
-    pthread_mutex_t lock; /* guards the queue, `stopping` and the first listener */
+    pthread_mutex_t lock; /* guards the queue and `stopping` */
     pthread_cond_t wake;
     struct store_job *first, **end;
     bool stopping;
-    struct store_listener *listeners;
     struct entry batch[MAX_BATCH], waiting[MAX_BATCH];
     size_t waiting_count;
     int64_t waiting_since_ms;
@@ -52,7 +51,8 @@ static size_t take_batch(struct writer *writer, bool *last)
         nanosleep(&(struct timespec){.tv_nsec = GATHER_MS * 1000000L}, NULL);
         pthread_mutex_lock(&writer->lock);
     }
-    for (; writer->first && count < MAX_BATCH; writer->first = writer->first->next) {
+    const size_t most = writer->shared ? DB_MAX_SUBJECTS : MAX_BATCH;
+    for (; writer->first && count < most; writer->first = writer->first->next) {
         struct entry *entry = &writer->batch[count++];
         entry->job = writer->first;
         entry->failed = entry->erases = false;
@@ -67,7 +67,7 @@ static size_t take_batch(struct writer *writer, bool *last)
 /* A job's own failure undoes that job alone. False means that the whole transaction is lost. */
 static bool run_job(struct store_tx *tx, struct entry *entry, struct error *err)
 {
-    if (!db_run(tx->db, "SAVEPOINT job", NULL, err))
+    if (!db_defer(tx->db, "SAVEPOINT job", NULL, err))
         return false;
     tx->erases = false;
     entry->failed = !entry->job->run(tx, entry->job->context, &entry->error);
@@ -76,17 +76,31 @@ static bool run_job(struct store_tx *tx, struct entry *entry, struct error *err)
         *err = entry->error; /* a full disk rolls everything back, and this is the cause */
         return false;
     }
-    return db_run(tx->db, "RELEASE job", NULL, err);
+    return db_defer(tx->db, "RELEASE job", NULL, err);
+}
+
+/* One job with no subject needs the whole database. */
+static bool begin_batch(const struct writer *writer, size_t count, struct error *err)
+{
+    int64_t subjects[MAX_BATCH];
+    size_t named = 0;
+    while (named < count && (subjects[named] = writer->batch[named].job->subject))
+        named++;
+    return store_connect(writer->tx, db_start_writing, err) &&
+           db_begin_writing(writer->tx->db, subjects, named == count ? count : 0, err);
 }
 
 static bool commit_batch(struct writer *writer, size_t count, struct error *err)
 {
-    struct db *db = writer->tx->db;
-    bool ok = db_run(db, "BEGIN IMMEDIATE", NULL, err);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = run_job(writer->tx, &writer->batch[i], err);
-    ok = ok && db_run(db, "COMMIT", NULL, err);
-    db_rollback(db);
+    struct store_tx *tx = writer->tx;
+    bool ok = begin_batch(writer, count, err), erased = false;
+    for (struct entry *entry = writer->batch; ok && entry < writer->batch + count; entry++) {
+        ok = run_job(tx, entry, err);
+        erased |= entry->erases && !entry->failed;
+    }
+    ok = ok && (!erased || !writer->shared || cluster_count_erasure(tx->db, err)) &&
+         db_run(tx->db, "COMMIT", NULL, err);
+    db_rollback(tx->db);
     return ok;
 }
 
@@ -98,11 +112,7 @@ static void finish(const struct entry *entry, const struct error *err)
 static void tell_listeners(struct writer *writer)
 {
     const struct buffer *erased = &writer->tx->erased;
-    pthread_mutex_lock(&writer->lock);
-    const struct store_listener *listener = writer->listeners;
-    pthread_mutex_unlock(&writer->lock);
-    for (; listener; listener = listener->next)
-        listener->erased(listener->context, (const struct store_erased *)erased->data,
+    store_tell_listeners(writer->tx->store, (const struct store_erased *)erased->data,
                          erased->size / sizeof(struct store_erased));
 }
 
@@ -143,15 +153,15 @@ static void serve_batch(struct writer *writer, size_t count)
     bool erases = false;
     for (size_t i = 0; i < count; i++)
         erases |= writer->batch[i].erases;
-    if (!committed)
+    if (!committed && !store_is_away(writer->tx->store))
         log_error("%s", err.message);
-    else if (erases || writer->tx->notifies)
+    if (committed && (erases || writer->tx->notifies))
         tell_listeners(writer);
     writer->tx->notifies = false;
     buffer_release(&writer->tx->erased);
 
     for (size_t i = 0; i < count; i++) {
-        if (committed && writer->batch[i].erases)
+        if (committed && writer->batch[i].erases && !writer->shared)
             wait_for_purge(writer, &writer->batch[i]);
         else
             finish(&writer->batch[i], committed ? NULL : &err);
@@ -161,7 +171,8 @@ static void serve_batch(struct writer *writer, size_t count)
 static void *serve(void *context)
 {
     struct writer *writer = context;
-    purge(writer, false); /* finishes an erasure that a crash cut short */
+    if (!writer->shared)
+        purge(writer, false); /* finishes an erasure that a crash cut short */
     for (bool last = false; !last;) {
         const size_t count = take_batch(writer, &last);
         if (count > 0)
@@ -172,12 +183,14 @@ static void *serve(void *context)
     return NULL;
 }
 
-bool writer_start(struct writer **out, struct store_tx *tx, struct error *err)
+bool writer_start(struct writer **out, struct store_tx *tx, bool shared, struct error *err)
 {
     struct writer *writer = calloc(1, sizeof *writer);
     if (!writer)
         return FAIL_MEMORY(err);
     writer->tx = tx;
+    writer->shared = shared;
+    writer->purge_at_ms = NEVER;
     writer->end = &writer->first;
     pthread_mutex_init(&writer->lock, NULL);
     pthread_condattr_t monotonic;
@@ -185,18 +198,10 @@ bool writer_start(struct writer **out, struct store_tx *tx, struct error *err)
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_cond_init(&writer->wake, &monotonic);
 
-    /* The thread inherits a full mask, which leaves signals to the program. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int status = pthread_create(&writer->thread, NULL, serve, writer);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (status != 0) {
+    if (!store_start_thread(&writer->thread, serve, writer, "store", err)) {
         free(writer);
-        return FAIL(err, ERROR_EXHAUSTED, "cannot start the store's thread");
+        return false;
     }
-    pthread_setname_np(writer->thread, "store");
     *out = writer;
     return true;
 }
@@ -222,13 +227,5 @@ void writer_submit(struct writer *writer, struct store_job *job)
     *writer->end = job;
     writer->end = &job->next;
     pthread_cond_signal(&writer->wake);
-    pthread_mutex_unlock(&writer->lock);
-}
-
-void writer_listen(struct writer *writer, struct store_listener *listener)
-{
-    pthread_mutex_lock(&writer->lock);
-    listener->next = writer->listeners;
-    writer->listeners = listener;
     pthread_mutex_unlock(&writer->lock);
 }

@@ -1,5 +1,6 @@
 """Runs a real vivd, and talks to it through stock grpcio."""
 
+import hashlib
 import os
 import pathlib
 import signal
@@ -12,6 +13,7 @@ import time
 from contextlib import closing, contextmanager
 
 import grpc
+import psycopg2
 import pytest
 from google.protobuf import symbol_database
 from grpc_tools import protoc
@@ -19,6 +21,7 @@ from grpc_tools import protoc
 SOURCE = pathlib.Path(__file__).resolve().parent.parent
 BUILD = pathlib.Path(os.environ.get("VIVD_BUILD", SOURCE)).resolve()
 TIMEOUT = 120  # seconds: only a hung test gets there, even under a sanitiser
+POSTGRES = os.environ.get("VIVD_TEST_POSTGRES")  # from tests/postgres: all daemons then use it
 
 
 def _compile_protos():
@@ -133,6 +136,24 @@ def verify_stream(speaker, audio, size=800):
     return [first, *(pb.VerifyRequest(audio=[chunk]) for chunk in chunks(audio, size))]
 
 
+def ask_postgres(database, sql, *arguments):
+    """Takes SQLite's placeholders, and gives its types."""
+    with closing(psycopg2.connect(database)) as db:
+        db.autocommit = True
+        cursor = db.cursor()
+        cursor.execute(sql.replace("%", "%%").replace("?", "%s"), arguments)
+        rows = cursor.fetchall() if cursor.description else []
+    return [tuple(bytes(v) if isinstance(v, memoryview) else v for v in row) for row in rows]
+
+
+def database_for(server, folder):
+    """The connection string of a folder's own database, which is made if need be."""
+    name = "d" + hashlib.sha256(bytes(folder)).hexdigest()[:16]
+    if not ask_postgres(server, "SELECT 1 FROM pg_database WHERE datname = ?", name):
+        ask_postgres(server, f"CREATE DATABASE {name} STRATEGY file_copy")
+    return f"{server} dbname={name}"
+
+
 class Daemon:
     """A vivd on free loopback ports. Leaving the `with` block checks that it stops cleanly."""
 
@@ -153,6 +174,10 @@ class Daemon:
         settings = {"max_load_percent": 0, "bulk_nice": 0, **settings}
         settings = {"loops": 2, "workers": 2, "remember_attempts": False, **settings}
         settings = {"lockout_failures": 1000, **settings}  # and fail on purpose
+        if POSTGRES and "database" not in settings:
+            settings["database"] = database_for(POSTGRES, self.folder)
+        self.database = settings.get("database")
+        settings = {"database_timeout_ms": 1000 * TIMEOUT, **settings}
         settings = {name: value for name, value in settings.items() if value is not None}
         config.write_text("".join(f'{name} = "{value}"\n' for name, value in settings.items()))
         address = self.state / "address"
@@ -184,11 +209,16 @@ class Daemon:
         assert not list(call)
 
     def query(self, sql, *arguments):
+        if self.database:
+            return ask_postgres(self.database, sql, *arguments)
         with closing(sqlite3.connect(f"file:{self.state}/vivd.db?mode=ro", uri=True)) as db:
             return db.execute(sql, arguments).fetchall()
 
     def change(self, sql, *arguments):
         """Writes to the database behind the daemon's back, as another daemon would."""
+        if self.database:
+            ask_postgres(self.database, sql, *arguments)
+            return
         with closing(sqlite3.connect(self.state / "vivd.db", TIMEOUT)) as db, db:
             db.execute(sql, arguments)
 

@@ -2,13 +2,35 @@
 
 #include "base/log.h"
 
-struct store *open_store(void)
+#include <libpq-fe.h>
+
+static int64_t ask_postgres(const char *address, const char *sql)
 {
+    PGconn *connection = PQconnectdb(address);
+    PGresult *result = PQexec(connection, sql);
+    assert_string_equal(PQerrorMessage(connection), "");
+    const int64_t number = PQntuples(result) ? strtoll(PQgetvalue(result, 0, 0), NULL, 10) : 0;
+    PQclear(result);
+    PQfinish(connection);
+    return number;
+}
+
+struct store *open_store_in(const char *folder, const char *key_path)
+{
+    const struct store_server server = {getenv("VIVD_TEST_POSTGRES"), 60000, .writers = 2};
     struct store *store = NULL;
     struct error err;
     log_set_level(LEVEL_ERROR);
-    assert_ok(store_open(&store, "state", NULL, &err));
+    if (server.address && access("state", F_OK) != 0)
+        ask_postgres(server.address, "SET client_min_messages = error;"
+                                     "DROP SCHEMA public CASCADE; CREATE SCHEMA public");
+    assert_ok(store_open_on(&store, folder, key_path, server.address ? &server : NULL, &err));
     return store;
+}
+
+struct store *open_store(void)
+{
+    return open_store_in("state", NULL);
 }
 
 struct store_takes sample_takes(int16_t first)
@@ -76,6 +98,8 @@ static int keep_number(void *number, int columns, char **values, char **names)
 
 int64_t raw_sql(const char *sql)
 {
+    if (getenv("VIVD_TEST_POSTGRES"))
+        return ask_postgres(getenv("VIVD_TEST_POSTGRES"), sql);
     sqlite3 *db = NULL;
     int64_t number = 0;
     assert_int_equal(sqlite3_open("state/vivd.db", &db), SQLITE_OK);

@@ -1,4 +1,5 @@
-/* What the store's tests share. They run in a scratch folder, with the store in "state". */
+/* What the store's tests share. They run in a scratch folder, with the store in "state". Under
+ * tests/postgres, its database is there. */
 #ifndef TESTS_STORE_FIXTURE_H
 #define TESTS_STORE_FIXTURE_H
 
@@ -11,6 +12,7 @@
 #define ID(name) ((struct speaker_id){STORE_DEFAULT_TENANT, name, PRINT_PHRASE})
 
 struct store *open_store(void);
+struct store *open_store_in(const char *folder, const char *key_path);
 
 /* Three takes of PHRASE, whose samples count up from `first`. They last until the next call. */
 struct store_takes sample_takes(int16_t first);

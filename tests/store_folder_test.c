@@ -151,7 +151,8 @@ static bool enrol_crowd(struct store_tx *tx, void *unused, struct error *error)
     const struct bytes print = {(uint8_t *)"print", 5};
     bool ok = true;
     for (size_t i = 0; ok && i < CROWD; i++)
-        ok = store_put_draft(tx, member(name, i), &(struct store_takes){"", "", .count = 1}, error);
+        ok = store_put_draft(tx, member(name, i), &(struct store_takes){.text = "", "", .count = 1},
+                             error);
     for (size_t i = 0; ok && i < CROWD; i++)
         ok = store_enrol(tx, member(name, i), &none, "a-model-id-that-grows-the-row", print, false,
                          error);

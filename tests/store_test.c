@@ -60,9 +60,12 @@ static void an_enrolment_comes_back_after_a_restart(void **state)
         assert_memory_equal(takes.takes[i].data, given.takes[i].data, 2 * given.takes[i].count);
     }
     store_takes_free(&takes);
-    assert_fails(store_erase_speaker(tx, ID("zoë"), &err), ERROR_INTERNAL, "readonly");
+    assert_fails(store_erase_speaker(tx, ID("zoë"), &err), ERROR_INTERNAL, "only");
     store_read_end(tx);
 
+    assert_fails(enrol(store, (struct speaker_id){.tenant = "none", "zoë"}, false, &err),
+                 ERROR_NOT_FOUND, "no tenant");
+    assert_fails(enrol(store, ID("zo\xeb"), false, &err), ERROR_INVALID, "UTF-8");
     assert_fails(enrol(store, ID("zoë"), false, &err), ERROR_EXISTS, "already enrolled");
     assert_ok(enrol(store, ID("zoë"), true, &err));
     assert_ok(erase(store, ID("zoë"), &err));
@@ -217,16 +220,15 @@ JOB_TEST(tenants_see_only_their_own)
     const struct speaker_id other = {"other", "bob", PRINT_PHRASE};
     struct store_speaker page[2];
     size_t count = 0;
-    assert_fails(enrol_in(tx, other, false, &err), ERROR_NOT_FOUND, "no tenant");
     assert_ok(store_add_tenant(tx, "other", false, &err));
     assert_fails(store_add_tenant(tx, "other", true, &err), ERROR_EXISTS, "other");
     assert_ok(enrol_in(tx, other, false, &err));
-    assert_ok(enrol_in(tx, ID("dee"), false, &err) && enrol_in(tx, ID("ann"), false, &err) &&
+    assert_ok(enrol_in(tx, ID("dee"), false, &err) && enrol_in(tx, ID("Zed"), false, &err) &&
               enrol_in(tx, ID("cy"), false, &err));
 
     assert_ok(store_list_speakers(tx, ID(""), page, 2, &count, &err));
     assert_int_equal(count, 2);
-    assert_string_equal(page[0].name, "ann");
+    assert_string_equal(page[0].name, "Zed");
     assert_string_equal(page[1].name, "cy");
     assert_ok(store_list_speakers(tx, ID("cy"), page, 2, &count, &err));
     assert_int_equal(count, 1);
@@ -254,7 +256,6 @@ JOB_TEST(bad_names_are_refused)
     assert_fails(enrol_in(tx, ID(""), false, &err), ERROR_INVALID, "empty");
     assert_fails(enrol_in(tx, ID("ann "), false, &err), ERROR_INVALID, "space");
     assert_fails(enrol_in(tx, ID("ann\r"), false, &err), ERROR_INVALID, "control");
-    assert_fails(enrol_in(tx, ID("zo\xeb"), false, &err), ERROR_INVALID, "UTF-8");
 }
 
 static atomic_int acknowledged, refused;
@@ -280,7 +281,8 @@ static void a_failed_job_undoes_only_itself(void **state)
     struct store *store = open_store();
     for (unsigned i = 0; i < COUNT(jobs); i++) {
         numbers[i] = i;
-        jobs[i] = (struct store_job){audit_then_maybe_fail, count_result, &numbers[i], NULL};
+        jobs[i] = (struct store_job){audit_then_maybe_fail, count_result, &numbers[i],
+                                     .subject = i % 200};
         store_write(store, &jobs[i]);
     }
     store_close(store);
