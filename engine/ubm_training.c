@@ -28,6 +28,19 @@ static void gather(struct statistics statistics[UBM_GROUPS], const struct ubm *u
     }
 }
 
+/* A group that wins hardly any frames could never grow, so it takes half of the heaviest's. */
+static void revive(struct ubm *ubm, size_t group)
+{
+    float *weights = ubm->log_weights;
+    size_t heaviest = 0;
+    for (size_t other = 1; other < UBM_GROUPS; other++)
+        heaviest = weights[other] > weights[heaviest] ? other : heaviest;
+    weights[group] = weights[heaviest] -= logf(2);
+    ubm->groups[group] = ubm->groups[heaviest];
+    for (struct gaussian *g = ubm->groups[group].at; g < ubm->groups[group].at + MIXTURE; g++)
+        g->mean[group] += sqrtf(g->variance[group]) / 4;
+}
+
 static void update(struct ubm *ubm, const struct statistics statistics[UBM_GROUPS], size_t frames,
                    size_t wanted)
 {
@@ -41,6 +54,9 @@ static void update(struct ubm *ubm, const struct statistics statistics[UBM_GROUP
         ubm->log_weights[group] = (float)log(count / (double)frames);
         gaussians_update(&ubm->groups[group], &statistics[group], floors, LEAST_FRAMES, wanted);
     }
+    for (size_t group = 0; wanted < MIXTURE && group < UBM_GROUPS; group++)
+        if (ubm->log_weights[group] < logf(0.2F / UBM_GROUPS))
+            revive(ubm, group);
     ubm_compile(ubm);
 }
 

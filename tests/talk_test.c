@@ -31,14 +31,16 @@ static void invent_call(float *out, size_t size, uint64_t voice, uint64_t call)
 static void the_mixture_finds_every_cluster(void **state)
 {
     (void)state;
-    enum { FRAMES = 6000, CLUSTERS = 4 };
+    enum { FRAMES = 16000, SOUNDS = 1000, CLUSTERS = 4 };
     struct error err;
     struct world *world;
     struct features *frames = calloc(FRAMES, sizeof *frames);
     uint64_t seed = 1;
-    for (size_t t = 0; t < FRAMES; t++)
+    for (size_t t = 0; t < FRAMES; t++) {
+        uint64_t sound = t % SOUNDS;
         for (size_t d = 0; d < MAX_FEATURES; d++)
-            frames[t].at[d] = noise(&seed) + (d / 2 == t % CLUSTERS ? 3.0F : 0);
+            frames[t].at[d] = 2 * noise(&sound) + noise(&seed) + (d / 2 == t % CLUSTERS ? 6.0F : 0);
+    }
     assert_ok(world_new(&world, &err));
     assert_fails(ubm_train(&world->ubm, frames, 100, &err), ERROR_INVALID, "too little speech");
     assert_ok(ubm_train(&world->ubm, frames, FRAMES, &err));
@@ -46,7 +48,7 @@ static void the_mixture_finds_every_cluster(void **state)
     for (size_t k = 0; k < UBM_SIZE; k++) {
         const struct gaussian *g = ubm_gaussian(&world->ubm, k);
         for (size_t c = 0; c < CLUSTERS; c++)
-            if (g->mean[2 * c] > 2)
+            if (g->mean[2 * c] > 3)
                 weights[c] += g->weight * expf(world->ubm.log_weights[k / MIXTURE]);
     }
     for (size_t c = 0; c < CLUSTERS; c++)
