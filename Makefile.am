@@ -15,10 +15,7 @@ check_PROGRAMS =
 TESTS = $(check_PROGRAMS)
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md docs bootstrap pyproject.toml etc/asterisk etc/freeswitch \
-	examples/connection.py examples/freeswitch.py examples/twilio.py examples/verify.c \
-	examples/verify.py examples/verify_rtp.py tests/lexicon_fixture.h tests/scratch.h tests/switchboard.py \
-	tests/test_examples.py tests/test_switches.py tests/testing.h tests/voices
+EXTRA_DIST =
 
 include base/local.am
 include codecs/local.am
@@ -37,6 +34,7 @@ include call/words.am
 include daemon/groups.am
 include bench/local.am
 include tests/local.am
+include packaging/local.am
 
 .PHONY: tidy-flags
 tidy-flags: $(BUILT_SOURCES)

@@ -25,16 +25,29 @@ static bool is_folder(const char *path)
     return !stat(path, &status) && S_ISDIR(status.st_mode);
 }
 
-/* A program that was never installed finds the shipped sets in its source tree. */
+/* A program that was never installed finds the shipped sets in its source tree. One that was looks
+ * in its own prefix first, which may not be the one that it was built for. */
+static const char *shipped_sets(char path[PATH_MAX])
+{
+    static const char in_prefix[] = "/share/vivd/models";
+    memset(path, 0, PATH_MAX);
+    if (readlink("/proc/self/exe", path, PATH_MAX - sizeof in_prefix) < 0)
+        return INSTALLED_MODELS;
+    if (!strncmp(path, BUILD_FOLDER "/", sizeof BUILD_FOLDER) && is_folder(SOURCE_MODELS))
+        return SOURCE_MODELS;
+    *strrchr(path, '/') = '\0';
+    char *bin = strrchr(path, '/');
+    if (!bin || strcmp(bin, "/bin") != 0)
+        return INSTALLED_MODELS;
+    memcpy(bin, in_prefix, sizeof in_prefix);
+    return is_folder(path) ? path : INSTALLED_MODELS;
+}
+
 static bool locate(struct models *models, const char *name, struct error *err)
 {
-    char program[PATH_MAX] = "";
-    const bool installed = readlink("/proc/self/exe", program, sizeof program - 1) < 0 ||
-                           strncmp(program, BUILD_FOLDER "/", sizeof BUILD_FOLDER) != 0 ||
-                           !is_folder(SOURCE_MODELS);
+    char path[PATH_MAX];
     const bool shipped = !strchr(name, '/') && (!strcmp(name, "default") || !is_folder(name));
-    const int made = shipped ? asprintf(&models->folder, "%s/%s",
-                                        installed ? INSTALLED_MODELS : SOURCE_MODELS, name)
+    const int made = shipped ? asprintf(&models->folder, "%s/%s", shipped_sets(path), name)
                              : asprintf(&models->folder, "%s", name);
     if (made < 0) {
         models->folder = NULL;
