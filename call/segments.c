@@ -178,17 +178,17 @@ bool segments_find(struct segments *out, const struct models *models, const stru
     bool ok = turns_init(&s.turns, models, policy, wariness, err) &&
               hearing_of_recording(&hearing, models->phones->kind, audio, err);
     s.frames = hearing.frames;
-    s.labels = calloc(s.frames.count + 1, sizeof *s.labels);
-    s.pieces = calloc(s.frames.count / LEAST_PIECE + 1, sizeof *s.pieces);
-    ok = ok && ((s.labels && s.pieces) || FAIL_MEMORY(err));
+    struct label *labels = s.labels = calloc(s.frames.count + 1, sizeof *s.labels);
+    struct piece *pieces = s.pieces = calloc(s.frames.count / LEAST_PIECE + 1, sizeof *s.pieces);
+    ok = ok && ((labels && pieces) || FAIL_MEMORY(err));
     if (ok)
         find_speech(&s, hearing.loud);
     ok = ok && cut_pieces(&s, err);
     if (ok)
         label_speakers(&s);
     ok = ok && join(out, &s, (unsigned)(audio.count / SAMPLES_PER_MS), err);
-    free(s.pieces);
-    free(s.labels);
+    free(pieces);
+    free(labels);
     hearing_free(&hearing);
     return ok;
 }
