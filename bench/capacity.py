@@ -1,12 +1,13 @@
 """The figures of docs/capacity.md, from a real vivd with shipped defaults.
 
-Usage: /usr/bin/python3 bench/capacity.py CORPORA (table|overload|speakers|modes|operations)...
+Usage: /usr/bin/python3 bench/capacity.py CORPORA PART...
 
 table       cost, latency and memory, each beside its target (3 minutes)
 overload    twice the admitted load, for --minutes (10)
-speakers    calls to --speakers (a million) and to a thousand, with a cold cache; 7 GB of disk
+speakers    calls to --speakers (a million) and to a thousand, with a cold cache; 4 GB of disk
 modes       every mode over every transport, at 100 calls and at ten times that (7 minutes)
 operations  enrolment, listing, backup, deletion and eval, at one size and at ten times that
+training    `viv train`, likewise
 
 CORPORA is the folder that holds phrase-en and the others. It needs the packages of
 `./bootstrap check`, an optimised build and an idle machine. It exits with 1 if a target is missed.
@@ -23,6 +24,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import quantiles
 from typing import Any
@@ -34,6 +36,7 @@ from harness import BUILD, Daemon
 
 TESTS_OWN = ("loops", "workers", "remember_attempts", "lockout_failures")
 DEFAULTS: dict[str, Any] = dict.fromkeys((*TESTS_OWN, "max_load_percent", "bulk_nice"))
+TRANSPORTS = ("grpc", "rtp", "audiosocket", "websocket")
 CALLS = 2500
 missed: list[str] = []
 
@@ -43,7 +46,7 @@ def show(name: str, value: float, least: float = 0, most: float | None = None) -
     if value < least or (most is not None and value > most):
         missed.append(name)
         target += ": MISSED"
-    print(f"{name:44} {value:9.4g}  {target}", flush=True)
+    print(f"{name:50} {value:9.4g}  {target}", flush=True)
 
 
 def run(*command: object) -> str:
@@ -163,16 +166,20 @@ def speakers(options: argparse.Namespace) -> None:
 
 def modes(options: argparse.Namespace) -> None:
     corpora = {"phrase": "phrase-en", "digits": "digits-en", "answer": "answers-en"}
-    for mode, corpus in (corpora | {"free": "free-en"}).items():
-        for via in ("grpc", "rtp", "audiosocket", "websocket"):
-            for calls in (100, 1000):
-                with fresh_daemon() as daemon:
-                    flags = f"--mode {mode} --via {via}"
-                    got = load(daemon, options.corpora / corpus, calls, 6, flags)
-                name = f"{mode} over {via}, {calls} calls"
-                show(f"{name}: channels/core", got["channels_per_core"])
-                show(f"{name}: p99 ms", got["p99_ms"])
-                show(f"{name}: failed, refused", got["errors"] + got["refused"], most=0)
+
+    def one(mode: str, calls: int, via: str) -> tuple[str, Any]:
+        corpus = options.corpora / corpora.get(mode, "free-en")
+        with fresh_daemon(max_load_percent=0, bulk_nice=0) as daemon:
+            got = load(daemon, corpus, calls, 6, f"--mode {mode} --via {via}")
+        return f"{mode} over {via}, {calls} calls", got
+
+    for mode in (*corpora, "free"):
+        for calls, at_once in ((100, 4), (1000, 1)):
+            with ThreadPoolExecutor(at_once) as pool:
+                for name, got in pool.map(partial(one, mode, calls), TRANSPORTS):
+                    show(f"{name}: channels/core", got["channels_per_core"])
+                    show(f"{name}: p99 ms", got["p99_ms"])
+                    show(f"{name}: failed, refused", got["errors"] + got["refused"], most=0)
 
 
 def repeat_corpus(folder: Path, corpus: Path, times: int) -> None:
@@ -213,8 +220,25 @@ def operations(options: argparse.Namespace) -> None:
                 run(BUILD / "viv", "--quiet", "eval", daemon.folder)
 
 
+def training(options: argparse.Namespace) -> None:
+    """The corpus's takes stand in for training speech: only the time is of interest."""
+    rows = read_rows(options.corpora.resolve() / "phrase-en/enroll.tsv")
+    with tempfile.TemporaryDirectory() as folder:
+        speech = Path(folder) / "speech.tsv"
+        for times in (1, 10):
+            lines = (
+                f"{row['voiceprint']}-{i}\t{row['audio']}\t{row['text']}\n"
+                for i in range(times)
+                for row in rows
+            )
+            speech.write_text("speaker\taudio\ttext\n" + "".join(lines))
+            with timed(f"train on {times * len(rows)} recordings"):
+                run(BUILD / "viv", "--quiet", "train", speech, "--out", Path(folder) / "phones")
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (table, overload, speakers, modes, operations)}
+    every = (table, overload, speakers, modes, operations, training)
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.add_argument("corpora", type=Path)

@@ -13,7 +13,7 @@ enum {
     US_PER_MS = 1000,
     LATE_MS = 20,
     REDIAL_MS = 1000,    /* after an error, or a refusal with no hint */
-    PATIENCE_MS = 30000, /* for a verdict, once all is said */
+    PATIENCE_MS = 90000, /* for a verdict, once all is said */
     REMEMBERED = 64,     /* packets whose time of sending is kept */
 };
 
@@ -168,8 +168,10 @@ static bool speak(struct shift *shift, struct seat *seat, uint32_t lateness_us, 
 {
     struct caller *caller = &seat->caller;
     const struct speech *speech = caller->speech;
+    const bool loops = shift->floor.generator->trials.mode == MODE_FREE;
     const size_t *start =
-        speech->starts + (caller->sent < speech->count ? caller->sent : speech->count - 1);
+        speech->starts +
+        (loops || caller->sent < speech->count ? caller->sent % speech->count : speech->count - 1);
     if (!caller->sent)
         seat->spoke_ms = shift->round_ms;
     if (!shift->floor.generator->carrier->send(

@@ -9,7 +9,8 @@
 
 #include <sys/socket.h>
 
-/* One trial, ready to send. The last packet is silence, and is repeated until the verdict. */
+/* One trial, ready to send. The last packet is silence. That is repeated until the verdict, or in
+ * free speech all of it is, as the caller talks on. */
 struct speech {
     char speaker[SPEAKER_SIZE];
     Viv__V1__Trial trial; /* for any mode but a pass-phrase */
