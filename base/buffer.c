@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_CAPACITY = 512, KEPT_CAPACITY = 16 << 10 };
+enum { FIRST_CAPACITY = 768, KEPT_CAPACITY = 16 << 10 };
 
 uint8_t *buffer_extend(struct buffer *buffer, size_t size)
 {

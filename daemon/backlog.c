@@ -16,6 +16,7 @@ bool backlog_add(struct backlog *backlog, struct piece piece, const uint8_t *pay
     if (piece.size > 0)
         memcpy(room + sizeof piece, payload, piece.size);
     backlog->samples += piece.samples;
+    backlog->latest = piece.samples;
     return true;
 }
 

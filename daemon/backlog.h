@@ -13,8 +13,8 @@ struct piece {
 };
 
 struct backlog {
-    struct buffer pieces; /* each followed by its payload */
-    size_t samples;
+    struct buffer pieces;   /* each followed by its payload */
+    size_t samples, latest; /* the latter are those of the last piece */
 };
 
 bool backlog_add(struct backlog *backlog, struct piece piece, const uint8_t *payload,

@@ -142,6 +142,8 @@ static bool receive(void *state, const uint8_t *data, size_t size, struct error 
         session_end(session);
     } else if (ok && session && session_is_full(session)) {
         link_pause(stream->link, true);
+    } else if (ok && session) {
+        link_doze(stream->link, session_slack_ms(session));
     }
     return ok;
 }

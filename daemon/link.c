@@ -1,6 +1,7 @@
 #include "daemon/link.h"
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/tls.h"
 #include "daemon/crowd.h"
@@ -14,6 +15,7 @@ enum {
     READ_SIZE = 4 * CONDUIT_READ_SIZE,
     MAX_OUTPUT = 64 << 10,
     HANDSHAKE_BYTES = 48 << 10, /* what OpenSSL holds during one */
+    LONGEST_DOZE_MS = 150,      /* which is how late a key press or a hang-up may be noticed */
     LINGER_MS = 1000,
     /* A peer that vanishes is noticed in about a minute. */
     KEEPALIVE_IDLE_S = 30,
@@ -23,7 +25,10 @@ enum {
 
 struct link {
     struct resident resident;
+    LIST_ENTRY(link) among_dozers;
+    int64_t read_at_ms; /* while it dozes */
     struct daemon *daemon;
+    struct loop *loop;
     const struct protocol *protocol;
     void *state;
     struct conduit conduit;
@@ -31,8 +36,22 @@ struct link {
     size_t received; /* as a stranger */
     struct event *readable, *writable, *timer;
     struct buffer output;
-    bool trusted, resting, awake, paused, closing, shut, broken;
+    bool trusted, resting, awake, paused, closing, shut, broken, dozing;
 };
+
+/* This loop's links that are read at ticks. */
+static _Thread_local struct {
+    LIST_HEAD(link_list, link) links;
+    struct task tick;
+    bool ticking;
+} dozers;
+
+static void stop_dozing(struct link *link)
+{
+    if (link->dozing)
+        LIST_REMOVE(link, among_dozers);
+    link->dozing = false;
+}
 
 static void link_free(struct link *link)
 {
@@ -43,6 +62,7 @@ static void link_free(struct link *link)
     for (size_t i = 0; i < COUNT(events); i++)
         if (events[i])
             event_free(events[i]);
+    stop_dozing(link);
     conduit_close(&link->conduit);
     crowd_leave(&link->member);
     buffer_release(&link->output);
@@ -139,7 +159,10 @@ static void settle(struct link *link)
         conduit_shut(&link->conduit);
         link->shut = true;
     }
-    watch(link->readable, link->closing || (!link->paused && !link_is_full(link)));
+    const bool reading = link->closing || (!link->paused && !link_is_full(link));
+    if (link->closing || !reading)
+        stop_dozing(link);
+    watch(link->readable, reading && !link->dozing);
     watch(link->writable, can_write(link) || conduit_wants_room(&link->conduit));
     link->awake = false;
     keep_to_budget(link);
@@ -175,6 +198,41 @@ static void on_writable(evutil_socket_t fd, short what, void *context)
         on_readable(fd, what, link); /* a read was stuck on TLS's own output */
     else
         settle(link);
+}
+
+/* A read may free any link, so each is taken from the head of what is left. */
+static void read_dozers(struct task *task)
+{
+    const int64_t now = clock_monotonic_ms();
+    struct link_list left = LIST_HEAD_INITIALIZER(left);
+    struct link *link;
+    while ((link = LIST_FIRST(&dozers.links))) {
+        LIST_REMOVE(link, among_dozers);
+        LIST_INSERT_HEAD(&left, link, among_dozers);
+    }
+    while ((link = LIST_FIRST(&left))) {
+        LIST_REMOVE(link, among_dozers);
+        LIST_INSERT_HEAD(&dozers.links, link, among_dozers);
+        if (now > link->read_at_ms + LONGEST_DOZE_MS)
+            stop_dozing(link); /* it has fallen silent */
+        if (now >= link->read_at_ms)
+            on_readable(link->conduit.fd, EV_READ, link);
+    }
+    dozers.ticking = !LIST_EMPTY(&dozers.links);
+    if (dozers.ticking)
+        loop_at_tick(LIST_FIRST(&dozers.links)->loop, task);
+}
+
+void link_doze(struct link *link, int64_t ms)
+{
+    link->read_at_ms = clock_monotonic_ms() + (ms < LONGEST_DOZE_MS ? ms : LONGEST_DOZE_MS);
+    if (!link->dozing)
+        LIST_INSERT_HEAD(&dozers.links, link, among_dozers);
+    link->dozing = true;
+    dozers.tick.run = read_dozers;
+    if (!dozers.ticking)
+        loop_at_tick(link->loop, &dozers.tick);
+    dozers.ticking = true;
 }
 
 static void on_timeout(evutil_socket_t fd, short what, void *link)
@@ -217,7 +275,8 @@ void link_open(struct daemon *daemon, struct loop *loop, int fd, SSL_CTX *tls,
         atomic_fetch_sub(&daemon->connections, 1);
         return;
     }
-    *link = (struct link){.resident.stop = on_stop, .daemon = daemon, .protocol = protocol};
+    *link = (struct link){
+        .resident.stop = on_stop, .daemon = daemon, .loop = loop, .protocol = protocol};
     link->conduit.fd = fd;
     crowd_join(&link->member);
     loop_enter(loop, &link->resident);

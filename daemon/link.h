@@ -43,6 +43,10 @@ bool link_is_full(const struct link *link);
 void link_wake(struct link *link);
 void link_pause(struct link *link, bool paused);
 
+/* From `receive`: nothing that comes in the next `ms` is urgent. The link is next read at a tick
+ * after that, which costs far less than a wake-up for each packet. */
+void link_doze(struct link *link, int64_t ms);
+
 /* A new link is dropped after `handshake_ms`, unless the protocol calls one of these two: a call is
  * in progress, or none is. A link that rests for `idle_ms` is dropped too. */
 void link_establish(struct link *link);

@@ -3,6 +3,8 @@
 #include "daemon/rpc_values.h"
 #include "daemon/tickets.h"
 
+#include <stdlib.h>
+
 enum { FIRST_DYNAMIC_TYPE = 96, LAST_DYNAMIC_TYPE = 127 };
 
 static bool read_claim(struct order *out, const struct rpc *rpc, const Viv__V1__Order__Claim *claim,
@@ -43,7 +45,7 @@ struct following {
     struct rtp_leg *leg;
     struct ticket *ticket; /* of free speech over RTP, only for its transcript to be sent to */
     struct watcher *watcher;
-    struct order order;
+    struct order *order; /* until the call is open */
 };
 
 static void on_dtmf(void *rpc, char key)
@@ -78,6 +80,7 @@ static void release(struct rpc *rpc)
         ticket_close(following->ticket, NULL,
                      &(struct error){ERROR_NOT_FOUND, "the result went to OpenRtpCall"});
     watcher_cancel(following->watcher);
+    free(following->order);
 }
 
 /* ---- RTP ---- */
@@ -88,7 +91,8 @@ static bool check_rtp_call(struct rpc *rpc, struct error *err)
     struct following *following = rpc->state;
     if (!address_is_set(&rpc->daemon->config->rtp_listen) && !grant_is_load(&rpc->grant))
         return FAIL(err, ERROR_PRECONDITION, "RTP is off: the operator must set rtp_listen");
-    return read_order(&following->order, rpc, request->order, err);
+    return ((following->order = malloc(sizeof *following->order)) || FAIL_MEMORY(err)) &&
+           read_order(following->order, rpc, request->order, err);
 }
 
 static bool open_for_transcript(struct rpc *rpc, struct error *err)
@@ -96,9 +100,9 @@ static bool open_for_transcript(struct rpc *rpc, struct error *err)
     struct following *following = rpc->state;
     struct tickets *tickets = rpc->daemon->tickets;
     char id[UUID_TEXT_SIZE];
-    return following->order.print != PRINT_FREE ||
-           (tickets_issue(tickets, &following->order, id, err) &&
-            tickets_redeem(tickets, id, &following->ticket, &following->order, err));
+    return following->order->print != PRINT_FREE ||
+           (tickets_issue(tickets, following->order, id, err) &&
+            tickets_redeem(tickets, id, &following->ticket, following->order, err));
 }
 
 static bool open_rtp_call(struct rpc *rpc, struct error *err)
@@ -106,7 +110,7 @@ static bool open_rtp_call(struct rpc *rpc, struct error *err)
     const Viv__V1__OpenRtpCallRequest *request = rpc->request;
     struct following *following = rpc->state;
     const unsigned dtmf_type = request->dtmf_payload_type;
-    struct rtp_request call = {.order = &following->order,
+    struct rtp_request call = {.order = following->order,
                                .options = {.declared = request->format, .dtmf_type = dtmf_type},
                                .observer = &observer,
                                .context = rpc};
@@ -126,8 +130,10 @@ static bool open_rtp_call(struct rpc *rpc, struct error *err)
     Viv__V1__Event event = VIV__V1__EVENT__INIT;
     event.event_case = VIV__V1__EVENT__EVENT_RTP_ADDRESS;
     event.rtp_address = text;
-    event.ticket = following->order.ticket;
+    event.ticket = following->order->ticket;
     rpc_send(rpc, &event.base);
+    free(following->order);
+    following->order = NULL;
     return true;
 }
 

@@ -355,6 +355,15 @@ void session_prefetch(const struct session *session)
     __builtin_prefetch(&session->begun);
 }
 
+int64_t session_slack_ms(const struct session *session)
+{
+    /* The next piece may be about to arrive. */
+    const size_t soon = session->backlog.samples + session->backlog.latest;
+    return session->busy || soon >= session->appetite
+               ? 0
+               : (int64_t)(session->appetite - soon) / SAMPLES_PER_MS;
+}
+
 bool session_is_full(const struct session *session)
 {
     return backlog_is_full(&session->backlog);

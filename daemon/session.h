@@ -44,6 +44,9 @@ void session_transcript(struct session *session, const char *text);
  * so waits for their memory once, and not once for each. */
 void session_prefetch(const struct session *session);
 
+/* How long audio that comes as it is spoken will take, at the least, to matter. */
+int64_t session_slack_ms(const struct session *session);
+
 /* Whether the workers are so far behind that the sender should wait for `drained`. */
 bool session_is_full(const struct session *session);
 
