@@ -152,8 +152,9 @@ bool command_calibrate(struct cli *cli, struct error *err)
         "Fits scores and thresholds to a site's own calls, so that the chosen false-accept\n"
         "rate holds there. A SOURCE is a corpus's folder, or a results file from viv eval.\n"
         "Only target and impostor trials count: at least 20 and 200, and better thousands.",
-        "The options after --margin apply to corpora, as in viv eval. Pass-phrases and\n"
-        "digits each have their own calibration, and answers have none. With --embedding-model\n"
+        "The options after --margin apply to corpora, as in viv eval. Pass-phrases, digits\n"
+        "and free speech each have their own calibration, and answers have none. With "
+        "--embedding-model\n"
         "FILE it calibrates the second opinion, which reads the result from FILE.MODE.\n\n"
         "Example: viv calibrate calls/ --out site.calibration",
         flags,

@@ -42,7 +42,7 @@ bool command_segment(struct cli *cli, struct error *err)
     const struct usage usage = {
         "segment FILE [OPTION]...",
         "Prints where a recording has speech, silence and other sound, in seconds, and\n"
-        "numbers its speakers. A turn under about five seconds may go to the speaker\n"
+        "numbers its speakers. A turn of a few seconds may go to the speaker\n"
         "before. It needs no daemon, and nobody need be enrolled.",
         "Example: viv segment call.wav",
         flags,
