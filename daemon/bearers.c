@@ -172,6 +172,6 @@ void bearers_review(const struct daemon *daemon)
             expel(daemon, bearer);
     }
     store_read_end(tx);
-    if (!ok)
+    if (!ok && !store_is_away(daemon->crew.store))
         log_warning("cannot look for revoked tokens: %s", err.message);
 }

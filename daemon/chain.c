@@ -1,7 +1,8 @@
 #include "daemon/chain.h"
 
 #include "call/digits.h"
-#include "daemon/steps.h"
+#include "store/steps.h"
+#include "store/tokens.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -53,18 +54,40 @@ static bool write_prompt(struct pending *pending, const struct order *order, str
     return true;
 }
 
-static bool issue(struct step *out, const struct order *order, enum ask ask,
-                  const struct daemon *daemon, struct store_tx *tx, struct error *err)
+static bool draw(struct pending *out, const struct order *order, enum ask ask, struct store_tx *tx,
+                 struct error *err)
 {
-    struct pending pending = {.false_accept_rate = order->policy.false_accept_rate,
-                              .chain = order->chain,
-                              .step = {.ask = ask, .enrolling = order->chain.passed}};
-    memcpy(pending.tenant, order->grant.tenant, sizeof pending.tenant);
-    memcpy(pending.speaker, order->speaker, sizeof pending.speaker);
-    if (!write_prompt(&pending, order, tx, err) || !steps_issue(daemon->steps, &pending, err))
-        return false;
-    *out = pending.step;
-    return true;
+    memset(out, 0, sizeof *out); /* its padding is stored too */
+    memcpy(out->speaker, order->speaker, sizeof out->speaker);
+    out->false_accept_rate = order->policy.false_accept_rate;
+    out->chain = order->chain;
+    out->step.ask = ask;
+    out->step.enrolling = order->chain.passed;
+    return write_prompt(out, order, tx, err);
+}
+
+static struct bytes bytes_of(struct pending *pending)
+{
+    return (struct bytes){(uint8_t *)pending, sizeof *pending};
+}
+
+bool chain_issue(struct pending *pending, const struct order *order, const struct daemon *daemon,
+                 struct store_tx *tx, struct error *err)
+{
+    struct step *step = &pending->step;
+    step->expires_in_ms = daemon->config->step_ms;
+    return daemon_make_uuid(step->id, err) &&
+           store_put_step(tx, order_speaker(order), step->id, step->expires_in_ms,
+                          bytes_of(pending), err);
+}
+
+bool chain_redeem(struct pending *out, const struct store_grant *grant, const char *step,
+                  struct store_tx *tx, struct error *err)
+{
+    return daemon_authorise(grant, MAY_VERIFY, err) && store_check_grant(tx, grant, err) &&
+           store_take_step(tx, grant->tenant, step, bytes_of(out), err) &&
+           (strcmp(out->step.id, step) == 0 ||
+            FAIL(err, ERROR_CORRUPT, "the stored step is another one"));
 }
 
 bool chain_read_questions(struct store_questions *out, struct chain_state *chain,
@@ -78,7 +101,7 @@ bool chain_read_questions(struct store_questions *out, struct chain_state *chain
            FAIL(err, ERROR_ABORTED, "the questions were replaced during the verification");
 }
 
-bool chain_begin(struct step *out, const struct order *order, enum ask ask,
+bool chain_begin(struct pending *out, const struct order *order, enum ask ask,
                  const struct daemon *daemon, struct store_tx *tx, struct error *err)
 {
     static const char *const lacks[] = {[ASK_NOTHING] = "has not finished enrolling",
@@ -92,32 +115,33 @@ bool chain_begin(struct step *out, const struct order *order, enum ask ask,
         return false;
     for (const enum ask *first = preferred; first < preferred + COUNT(preferred); first++)
         if ((ask == ASK_NOTHING || ask == *first) && can_ask(daemon, &speaker, *first))
-            return issue(out, order, *first, daemon, tx, err);
+            return draw(out, order, *first, tx, err);
     return FAIL(err, ERROR_NOT_FOUND, "\"%s\" %s", order->speaker, lacks[ask]);
 }
 
 bool chain_resume(struct order *out, const struct daemon *daemon, const struct store_grant *grant,
-                  const char *step, const char *speaker, struct error *err)
+                  const struct pending *pending, const char *speaker, struct error *err)
 {
-    struct pending pending;
-    if (!daemon_authorise(grant, MAY_VERIFY, err) ||
-        !steps_redeem(daemon->steps, grant->tenant, step, &pending, err))
-        return false;
-    if (*speaker && strcmp(speaker, pending.speaker) != 0)
+    if (*speaker && strcmp(speaker, pending->speaker) != 0)
         return FAIL(err, ERROR_INVALID, "the step is for another speaker");
     const struct mode *mode =
-        pending.step.enrolling ? &mode_automatic_take : mode_of_ask(pending.step.ask);
-    if (!order_init(out, daemon, mode, grant, pending.speaker, err))
+        pending->step.enrolling ? &mode_automatic_take : mode_of_ask(pending->step.ask);
+    if (!order_init(out, daemon, mode, grant, pending->speaker, err))
         return false;
-    out->policy.false_accept_rate = pending.false_accept_rate;
-    out->chain = pending.chain;
-    memcpy(out->text, pending.step.prompt, sizeof out->text);
+    out->policy.false_accept_rate = pending->false_accept_rate;
+    out->chain = pending->chain;
+    memcpy(out->text, pending->step.prompt, sizeof out->text);
     return true;
 }
 
 bool chain_ask(struct attempt *attempt, enum ask ask, struct store_tx *tx, struct error *err)
 {
-    return issue(&attempt->result.next, &attempt->order, ask, attempt->daemon, tx, err);
+    struct pending pending;
+    if (!draw(&pending, &attempt->order, ask, tx, err) ||
+        !chain_issue(&pending, &attempt->order, attempt->daemon, tx, err))
+        return false;
+    attempt->result.next = pending.step;
+    return true;
 }
 
 bool chain_repeat(struct attempt *attempt, struct store_tx *tx, struct error *err)

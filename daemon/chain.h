@@ -17,15 +17,22 @@
 
 enum { CHAIN_REPEATS = 2 };
 
-/* Issues the first step of an order's verification. ASK_NOTHING leaves the choice to what the
+/* Draws the first step of an order's verification. ASK_NOTHING leaves the choice to what the
  * speaker has. No loop may call. */
-bool chain_begin(struct step *out, const struct order *order, enum ask ask,
+bool chain_begin(struct pending *out, const struct order *order, enum ask ask,
                  const struct daemon *daemon, struct store_tx *tx, struct error *err);
 
-/* Uses up a step, and makes the order for its reply. `speaker` may be empty. Any thread may call.
- */
+/* In a job: gives a step its id, and stores it for whichever daemon hears the reply. */
+bool chain_issue(struct pending *pending, const struct order *order, const struct daemon *daemon,
+                 struct store_tx *tx, struct error *err);
+
+/* In a job of its own, before the reply is heard: uses a stored step up. */
+bool chain_redeem(struct pending *out, const struct store_grant *grant, const char *step,
+                  struct store_tx *tx, struct error *err);
+
+/* Makes the order for a step's reply. `speaker` may be empty. Any thread may call. */
 bool chain_resume(struct order *out, const struct daemon *daemon, const struct store_grant *grant,
-                  const char *step, const char *speaker, struct error *err);
+                  const struct pending *pending, const char *speaker, struct error *err);
 
 /* The questions that the chain began on: ERROR_ABORTED if there are others now. Free them whether
  * or not this succeeds. No loop may call. */

@@ -7,7 +7,6 @@
 #include "daemon/bearers.h"
 #include "daemon/rebuild.h"
 #include "daemon/rosters.h"
-#include "daemon/steps.h"
 #include "daemon/tickets.h"
 #include "daemon/upkeep.h"
 #include "store/tokens.h"
@@ -151,8 +150,7 @@ bool daemon_open(struct daemon **out, const struct config *config, struct error 
         !open_store(&daemon->crew.store, config, err) || !bearers_new(&daemon->bearers, err) ||
         !backgrounds_new(&daemon->backgrounds, daemon->crew.store, err) ||
         !tickets_new(&daemon->tickets, config->max_channels, config->join_ms, err) ||
-        !steps_new(&daemon->steps, config->step_ms, err) || !start_threads(daemon, err) ||
-        !upkeep_start(&daemon->upkeep, daemon, err) ||
+        !start_threads(daemon, err) || !upkeep_start(&daemon->upkeep, daemon, err) ||
         !rosters_new(&daemon->rosters, daemon, err) ||
         !rebuild_start(&daemon->rebuild, daemon, err)) {
         daemon_drain(daemon);
@@ -195,7 +193,6 @@ void daemon_close(struct daemon *daemon)
     bearers_free(daemon->bearers);
     rosters_free(daemon->rosters);
     tickets_free(daemon->tickets);
-    steps_free(daemon->steps);
     backgrounds_free(daemon->backgrounds);
     fusion_free(&daemon->fusion);
     lexicon_free(daemon->lexicon);

@@ -23,7 +23,6 @@ struct daemon {
     struct backgrounds *backgrounds;
     struct bearers *bearers;
     struct tickets *tickets;
-    struct steps *steps;
     struct rebuild *rebuild;
     struct rosters *rosters;
     struct upkeep *upkeep;

@@ -56,25 +56,34 @@ static bool read_take(struct dialogue *dialogue, struct error *err)
                : order_set_phrase(order, dialogue->daemon, request->text, NULL, 0, err);
 }
 
-static bool read_step(struct dialogue *dialogue, const char *step, struct error *err)
+static bool resume(struct dialogue *dialogue, const struct pending *pending, struct error *err)
 {
-    return chain_resume(&dialogue->order, dialogue->daemon, &dialogue->grant, step, "", err);
+    return chain_resume(&dialogue->order, dialogue->daemon, &dialogue->grant, pending, "", err);
 }
 
-/* A dialplan plays the first prompt at once, so its step is begun and used in one request. */
+static bool redeem(struct job *job, struct store_tx *tx, struct error *err)
+{
+    struct dialogue *dialogue = OWNER(job, struct dialogue, job);
+    struct pending pending;
+    struct order *order = &dialogue->order;
+    return chain_redeem(&pending, &dialogue->grant, dialogue->request->step, tx, err) &&
+           resume(dialogue, &pending, err) && order->mode->check(order, tx, err);
+}
+
+/* A dialplan plays the first prompt at once, so its step is never stored. */
 static bool read_claim(struct dialogue *dialogue, struct error *err)
 {
     const struct daemon *daemon = dialogue->daemon;
     struct order *order = &dialogue->order;
     struct store_tx *tx = NULL;
-    struct step first;
+    struct pending first;
     const bool ok = order_init(order, daemon, &mode_verify, &dialogue->grant,
                                dialogue->request->speaker, err) &&
                     order_set_rate(order, dialogue->request->false_accept_rate, err) &&
                     store_read_begin(&tx, daemon->crew.store, err) &&
                     chain_begin(&first, order, dialogue->ask, daemon, tx, err);
     store_read_end(tx);
-    return ok && read_step(dialogue, first.id, err);
+    return ok && resume(dialogue, &first, err);
 }
 
 static bool read_order(struct job *job, struct error *err)
@@ -90,11 +99,15 @@ static bool read_order(struct job *job, struct error *err)
                order_identify(&dialogue->order, dialogue->daemon, &dialogue->grant, request->group,
                               false, err) &&
                order_check(&dialogue->order, dialogue->daemon, err);
+    if (request->action == FASTAGI_NEXT) {
+        job->commit = redeem;
+        job->subject = store_subject(dialogue->grant.tenant, request->step);
+        return daemon_has_room(dialogue->daemon, err);
+    }
     return daemon_has_room(dialogue->daemon, err) &&
            ask_parse(&dialogue->ask, request->mode, err) &&
-           (request->action == FASTAGI_TAKE   ? read_take(dialogue, err)
-            : request->action == FASTAGI_NEXT ? read_step(dialogue, request->step, err)
-                                              : read_claim(dialogue, err)) &&
+           (request->action == FASTAGI_TAKE ? read_take(dialogue, err)
+                                            : read_claim(dialogue, err)) &&
            order_check(&dialogue->order, dialogue->daemon, err);
 }
 

@@ -35,6 +35,14 @@ struct chain_state {
     bool listed;                /* the voice is on a watch list that holds */
 };
 
+/* A step that awaits its reply, with all that its verification has learnt. A plain value. */
+struct pending {
+    char speaker[STORE_NAME_SIZE];
+    double false_accept_rate;
+    struct chain_state chain;
+    struct step step;
+};
+
 /* What an authenticated client asked for. A plain value, from order_init() and a mode's setter. */
 struct order {
     const struct mode *mode;

@@ -224,6 +224,7 @@ void monitor_read(struct monitor *monitor, struct reading *out)
 
     sum_tallies(&out->totals, daemon);
     out->draining = daemon->draining;
+    out->cut_off = store_is_away(daemon->crew.store);
     out->channels = admission->channels;
     const double demand = (double)admission->demand;
     const double each = out->channels && demand > 0

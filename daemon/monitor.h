@@ -24,6 +24,7 @@ struct reading {
     unsigned capacity; /* how many channels there is room for, at the present mix of calls */
     unsigned headroom;
     bool alive, draining;
+    bool cut_off; /* from a shared database */
 };
 
 struct monitor;

@@ -83,7 +83,7 @@ static int write_readiness(struct evbuffer *out, const struct reading *reading,
                            const struct daemon *daemon)
 {
     const int status = write_liveness(out, reading, daemon);
-    return reading->draining ? HTTP_SERVUNAVAIL : status;
+    return reading->draining || reading->cut_off ? HTTP_SERVUNAVAIL : status;
 }
 
 static const struct page {
@@ -182,7 +182,7 @@ static void on_agent(struct evconnlistener *socket, evutil_socket_t fd, struct s
     monitor_read(ports->daemon->monitor, &reading);
     const unsigned percent = reading.headroom ? 100 * reading.headroom / reading.capacity : 0;
     if (is_allowed(ports, peer))
-        dprintf(fd, "%s %s %u%%\n", reading.alive ? "up" : "down",
+        dprintf(fd, "%s %s %u%%\n", reading.alive && !reading.cut_off ? "up" : "down",
                 reading.draining ? "drain" : "ready", percent ? percent : 1);
     close(fd);
 }

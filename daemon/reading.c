@@ -8,6 +8,7 @@ const char *reading_state(const struct reading *reading)
 {
     return reading->draining    ? "draining"
            : !reading->alive    ? "stuck"
+           : reading->cut_off   ? "no_database"
            : !reading->headroom ? "full"
                                 : "ready";
 }

@@ -57,8 +57,9 @@ static void write_process(struct evbuffer *out, const struct reading *reading,
 {
     const int64_t uptime_ms = clock_monotonic_ms() - daemon->started_ms;
     labelled(begin(out, "vivd_build_info", GAUGE, "Always 1."), "version", PACKAGE_VERSION, 1);
-    only(begin(out, "vivd_ready", GAUGE, "1 unless the daemon is stuck or draining."),
-         reading->alive && !reading->draining);
+    only(begin(out, "vivd_ready", GAUGE,
+               "1 unless the daemon is stuck, draining or without its database."),
+         reading->alive && !reading->draining && !reading->cut_off);
     only(begin(out, "vivd_config_reload_failed", GAUGE, "1 if the last reload was refused."),
          daemon->reload_failed);
     only(begin(out, "vivd_uptime_seconds", GAUGE, "Time since the start."),

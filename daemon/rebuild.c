@@ -93,7 +93,8 @@ static bool step(struct rebuild *rebuild, struct store_stale *place, bool *found
     it.revision = takes.revision;
     built = built && enrolling_build(&it.voiceprint, daemon, &takes, err);
     store_takes_free(&takes);
-    if (built && store_write_wait(store, commit, &it, err)) {
+    if (built &&
+        store_write_about(store, store_subject(it.id.tenant, it.id.name), commit, &it, err)) {
         rebuild->left -= rebuild->left > 0;
     } else if (ok && *found) {
         log_error("cannot rebuild a voiceprint of \"%s\" in tenant \"%s\": %s", place->name,

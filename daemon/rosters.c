@@ -237,16 +237,19 @@ atomic_bool *rosters_hint(struct rosters *rosters, const char *tenant)
     return &rosters->hints[hash % HINTS];
 }
 
-/* On the store's thread. A roster that can't be brought up to date might hold an erased voice. */
+/* On the store's thread. A roster that can't be brought up to date might hold an erased voice.
+ * One that is ahead of the store is from before a failover that lost commits. */
 static void follow_changes(void *context, const struct store_erased *who, size_t erased)
 {
     (void)who, (void)erased;
     struct rosters *rosters = context;
-    int64_t ids[MAX_ROSTERS];
+    int64_t ids[MAX_ROSTERS], revisions[MAX_ROSTERS];
     pthread_rwlock_rdlock(&rosters->lock);
     const size_t count = rosters->count;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         ids[i] = rosters->all[i].id;
+        revisions[i] = rosters->all[i].revision;
+    }
     pthread_rwlock_unlock(&rosters->lock);
 
     struct store_tx *tx = NULL;
@@ -255,7 +258,7 @@ static void follow_changes(void *context, const struct store_erased *who, size_t
     for (size_t i = 0; i < count; i++) {
         struct store_group group;
         if (reading && store_get_group_from(tx, ids[i], &group, &err) && group.id == ids[i] &&
-            rosters_load(rosters, tx, &group, &err))
+            group.revision >= revisions[i] && rosters_load(rosters, tx, &group, &err))
             continue;
         pthread_rwlock_wrlock(&rosters->lock);
         struct roster *roster = find(rosters, ids[i]);

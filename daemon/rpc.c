@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "daemon/bearers.h"
+#include "daemon/chain.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -75,6 +76,9 @@ static void forget(struct exchange *exchange)
     if (exchange->method->release)
         exchange->method->release(&exchange->rpc);
     drop_request(exchange);
+    if (exchange->rpc.pending)
+        explicit_bzero(exchange->rpc.pending, sizeof *exchange->rpc.pending);
+    free(exchange->rpc.pending);
     atomic_fetch_sub(&exchange->rpc.daemon->request_bytes, exchange->request_bytes);
     buffer_release(&exchange->reply);
     event_free(exchange->timer);
@@ -110,6 +114,11 @@ void rpc_pause(struct rpc *rpc, bool paused)
 bool rpc_reply(struct rpc *rpc, const ProtobufCMessage *reply, struct error *err)
 {
     return grpc_frame(&exchange_of(rpc)->reply, reply) || FAIL_MEMORY(err);
+}
+
+void rpc_concern(struct rpc *rpc, const char *speaker)
+{
+    exchange_of(rpc)->job.subject = store_subject(rpc->grant.tenant, speaker);
 }
 
 /* ---- Jobs ---- */
@@ -218,6 +227,33 @@ static void on_worked(struct job *job, const struct error *err)
         proceed(exchange);
 }
 
+static void serve(struct exchange *exchange)
+{
+    const struct method *method = exchange->method;
+    if (method->read || method->work || method->commit)
+        submit(exchange, (struct job){.work = run_work,
+                                      .commit = method->commit ? run_commit : NULL,
+                                      .done = on_worked,
+                                      .lane = method->lane});
+    else
+        proceed(exchange);
+}
+
+static bool redeem(struct job *job, struct store_tx *tx, struct error *err)
+{
+    struct exchange *exchange = OWNER(job, struct exchange, job);
+    struct rpc *rpc = &exchange->rpc;
+    return ((rpc->pending = malloc(sizeof *rpc->pending)) || FAIL_MEMORY(err)) &&
+           chain_redeem(rpc->pending, &rpc->grant, exchange->method->step(rpc->request), tx, err);
+}
+
+static void on_redeemed(struct job *job, const struct error *err)
+{
+    struct exchange *exchange = OWNER(job, struct exchange, job);
+    if (resume(exchange, err))
+        serve(exchange);
+}
+
 /* ---- Streams ---- */
 
 static bool take_only_request(struct exchange *exchange, const uint8_t *data, size_t size,
@@ -233,13 +269,16 @@ static bool take_only_request(struct exchange *exchange, const uint8_t *data, si
     if (!grpc_unpack(exchange->request, method->request, data, size, err))
         return false;
     exchange->rpc.request = exchange->request->message;
-    if (method->read || method->work || method->commit)
-        submit(exchange, (struct job){.work = run_work,
-                                      .commit = method->commit ? run_commit : NULL,
-                                      .done = on_worked,
-                                      .lane = method->lane});
+    const char *step = method->step ? method->step(exchange->rpc.request) : "";
+    /* A refusal leaves the step unused, so that the client can try again. */
+    if (*step && !daemon_has_room(exchange->rpc.daemon, err))
+        return false;
+    if (*step)
+        submit(exchange, (struct job){.commit = redeem,
+                                      .done = on_redeemed,
+                                      .subject = store_subject(exchange->rpc.grant.tenant, step)});
     else
-        proceed(exchange);
+        serve(exchange);
     return true;
 }
 
@@ -266,7 +305,7 @@ static void on_message(void *owner, const uint8_t *data, size_t size)
 
     struct error err;
     bool ok;
-    if (exchange->method->message)
+    if (exchange->method->message && !(first && exchange->method->proceed))
         ok = take_streamed_request(exchange, data, size, &err);
     else if (first)
         ok = take_only_request(exchange, data, size, &err);

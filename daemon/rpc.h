@@ -13,8 +13,9 @@ struct rpc {
     struct daemon *daemon;
     struct loop *loop;
     struct store_grant grant;
-    const void *request; /* of the method's type: the one, or the latest of a stream */
-    void *state;         /* the method's: `state_size` bytes, zero at first */
+    struct pending *pending; /* the step that the request replies to, once it is used up */
+    const void *request;     /* of the method's type: the one, or the latest of a stream */
+    void *state;             /* the method's: `state_size` bytes, zero at first */
 };
 
 /* A step that fails ends the call with its error. */
@@ -32,12 +33,14 @@ struct method {
     enum lane lane;
 
     /* A method with one request goes through these in turn. */
-    rpc_query *read;   /* on a worker */
-    rpc_step *work;    /* on a worker */
-    rpc_query *commit; /* on the store's thread */
+    const char *(*step)(const void *request); /* the id of the one that it replies to, or "" */
+    rpc_query *read;                          /* on a worker */
+    rpc_step *work;                           /* on a worker */
+    rpc_query *commit;                        /* on the store's thread */
     rpc_step *proceed; /* keeps the call open; without it, the call ends with rpc_reply()'s reply */
 
-    /* A method with a stream of requests gets each one here. */
+    /* A method with a stream of requests gets each one here, but the first in `proceed` if it has
+     * one. */
     rpc_step *message;
 
     /* The client has sent all. */
@@ -64,6 +67,9 @@ extern const struct protocol grpc_protocol;
 
 /* From `read`, `work` or `commit`: the reply to send if all succeed. The default is empty. */
 bool rpc_reply(struct rpc *rpc, const ProtobufCMessage *reply, struct error *err);
+
+/* From `read` or `work`: `commit` changes only this speaker, so other speakers' need not wait. */
+void rpc_concern(struct rpc *rpc, const char *speaker);
 
 /* The rest is for the loop. */
 void rpc_send(struct rpc *rpc, const ProtobufCMessage *message);

@@ -113,6 +113,7 @@ static bool enroll(struct rpc *rpc, struct error *err)
     struct work *work = rpc->state;
     struct store_takes *draft = &work->enrolling.draft;
     draft->text = work->order.print == PRINT_DIGITS ? "" : work->order.text;
+    rpc_concern(rpc, work->order.speaker);
     draft->phones = work->order.phones;
     draft->print = work->order.print;
     work->result.takes_needed = enrolling_takes_needed(draft);

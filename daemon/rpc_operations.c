@@ -144,7 +144,7 @@ static void on_erased(struct job *job, const struct error *err)
 {
     struct erasure *erasure = OWNER(job, struct erasure, job);
     if (err)
-        log_warning("%s stays until the next start: %s", erasure->tenant, err->message);
+        log_warning("%s stays until later: %s", erasure->tenant, err->message);
     if (erasure->waiter)
         rpc_finish(erasure->waiter, err);
     free(erasure);

@@ -29,6 +29,12 @@ static bool is_served(const struct rpc *rpc)
     return !*request->service;
 }
 
+static Grpc__Health__V1__HealthCheckResponse__ServingStatus health(const struct daemon *daemon)
+{
+    return daemon->draining || store_is_away(daemon->crew.store) ? HEALTH(NOT_SERVING)
+                                                                 : HEALTH(SERVING);
+}
+
 static void send_health(struct rpc *rpc,
                         Grpc__Health__V1__HealthCheckResponse__ServingStatus status)
 {
@@ -41,7 +47,7 @@ static bool check(struct rpc *rpc, struct error *err)
 {
     if (!is_served(rpc))
         return FAIL(err, ERROR_NOT_FOUND, "there is no such service");
-    send_health(rpc, rpc->daemon->draining ? HEALTH(NOT_SERVING) : HEALTH(SERVING));
+    send_health(rpc, health(rpc->daemon));
     rpc_finish(rpc, NULL);
     return true;
 }
@@ -51,7 +57,7 @@ static bool watch(struct rpc *rpc, struct error *err)
     *(bool *)rpc->state = true;
     if (atomic_fetch_add(&watchers, 1) >= MAX_WATCHERS)
         return FAIL(err, ERROR_EXHAUSTED, "%d clients are watching already", MAX_WATCHERS);
-    send_health(rpc, is_served(rpc) ? HEALTH(SERVING) : HEALTH(SERVICE_UNKNOWN));
+    send_health(rpc, is_served(rpc) ? health(rpc->daemon) : HEALTH(SERVICE_UNKNOWN));
     return true;
 }
 

@@ -39,6 +39,12 @@ static bool read_order(struct order *out, const struct rpc *rpc, const Viv__V1__
     return order_check(out, rpc->daemon, err);
 }
 
+static const char *step_of_order(const void *request)
+{
+    const Viv__V1__Order *order = request;
+    return order && order->order_case == VIV__V1__ORDER__ORDER_VERIFY ? order->verify->step : "";
+}
+
 /* ---- Events ---- */
 
 struct following {
@@ -84,6 +90,11 @@ static void release(struct rpc *rpc)
 }
 
 /* ---- RTP ---- */
+
+static const char *step_of_rtp_call(const void *request)
+{
+    return step_of_order(((const Viv__V1__OpenRtpCallRequest *)request)->order);
+}
 
 static bool check_rtp_call(struct rpc *rpc, struct error *err)
 {
@@ -139,6 +150,14 @@ static bool open_rtp_call(struct rpc *rpc, struct error *err)
 
 /* ---- Tickets ---- */
 
+static char *own_address(char text[ADDRESS_TEXT_SIZE], const union address *address)
+{
+    *text = '\0';
+    if (address_is_set(address) && !address_is_wildcard(address))
+        address_format(text, address);
+    return text;
+}
+
 static bool create_ticket(struct rpc *rpc, struct error *err)
 {
     const struct config *config = rpc->daemon->config;
@@ -156,6 +175,10 @@ static bool create_ticket(struct rpc *rpc, struct error *err)
     reply.ticket = id;
     reply.expires_in_ms = config->join_ms;
     reply.prompt = order.text;
+    char texts[3][ADDRESS_TEXT_SIZE];
+    reply.grpc_address = own_address(texts[0], &config->listen);
+    reply.audiosocket_address = own_address(texts[1], &config->audiosocket_listen);
+    reply.websocket_address = own_address(texts[2], &config->websocket_listen);
     return rpc_reply(rpc, &reply.base, err);
 }
 
@@ -176,10 +199,10 @@ static bool add_transcript(struct rpc *rpc, struct error *err)
 
 const struct method switch_methods[] = {
     {"OpenRtpCall", &viv__v1__open_rtp_call_request__descriptor, MAY_VERIFY,
-     .state_size = sizeof(struct following), .lane = LANE_CALLS, .work = check_rtp_call,
-     .only_a_session = true, .proceed = open_rtp_call, .release = release},
+     .state_size = sizeof(struct following), .lane = LANE_CALLS, .step = step_of_rtp_call,
+     .work = check_rtp_call, .only_a_session = true, .proceed = open_rtp_call, .release = release},
     {"CreateTicket", &viv__v1__order__descriptor, MAY_VERIFY, .lane = LANE_CALLS,
-     .work = create_ticket},
+     .step = step_of_order, .work = create_ticket},
     {"WatchTicket", &viv__v1__ticket_ref__descriptor, MAY_VERIFY,
      .state_size = sizeof(struct following), .proceed = watch_ticket, .release = release},
     {"AddTranscript", &viv__v1__transcript_request__descriptor, MAY_VERIFY, .has_audio = true,

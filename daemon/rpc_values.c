@@ -81,7 +81,7 @@ bool rpc_read_claim(struct order *out, const struct rpc *rpc, const Viv__V1__Ver
 {
     if (!(request->trial ? read_trial(out, rpc, request, err)
           : *request->step
-              ? chain_resume(out, rpc->daemon, &rpc->grant, request->step, request->speaker, err)
+              ? chain_resume(out, rpc->daemon, &rpc->grant, rpc->pending, request->speaker, err)
               : read_unprompted(out, rpc, request, err)))
         return false;
     out->policy.follow = request->follow;

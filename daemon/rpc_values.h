@@ -14,7 +14,7 @@ bool rpc_read_format(struct audio_format *out, const Viv__V1__AudioFormat *forma
 bool rpc_read_ask(enum ask *out, Viv__V1__Mode mode, struct error *err);
 bool rpc_read_print(enum store_print *out, Viv__V1__Mode mode, struct error *err);
 
-/* All but the request's audio and its format. A step is used up. */
+/* All but the request's audio and its format. A method that calls it needs a `step`. */
 bool rpc_read_claim(struct order *out, const struct rpc *rpc, const Viv__V1__VerifyRequest *request,
                     struct error *err);
 bool rpc_read_profile(struct order *out, const struct rpc *rpc, const Viv__V1__Profile *profile,

@@ -127,19 +127,32 @@ static void release(struct rpc *rpc)
     session_abandon(((struct carrier *)rpc->state)->session);
 }
 
+static const char *step_of(const void *request)
+{
+    return ((const Viv__V1__VerifyRequest *)request)->step;
+}
+
+static bool name_speaker(struct rpc *rpc, struct error *err)
+{
+    (void)err;
+    rpc_concern(rpc, ((const Viv__V1__BeginRequest *)rpc->request)->speaker);
+    return true;
+}
+
 static bool first_step(struct rpc *rpc, struct store_tx *tx, struct error *err)
 {
     const Viv__V1__BeginRequest *request = rpc->request;
     struct order order;
-    struct step step;
+    struct pending pending;
     enum ask ask;
     if (!order_init(&order, rpc->daemon, &mode_verify, &rpc->grant, request->speaker, err) ||
         !order_set_rate(&order, request->false_accept_rate, err) ||
         !rpc_read_ask(&ask, request->mode, err) ||
-        !chain_begin(&step, &order, ask, rpc->daemon, tx, err))
+        !chain_begin(&pending, &order, ask, rpc->daemon, tx, err) ||
+        !chain_issue(&pending, &order, rpc->daemon, tx, err))
         return false;
     Viv__V1__Step reply;
-    rpc_write_step(&reply, &step);
+    rpc_write_step(&reply, &pending.step);
     return rpc_reply(rpc, &reply.base, err);
 }
 
@@ -149,10 +162,11 @@ static bool first_step(struct rpc *rpc, struct store_tx *tx, struct error *err)
 
 const struct method verifier_methods[] = {
     {"Begin", &viv__v1__begin_request__descriptor, MAY_VERIFY, .lane = LANE_CALLS,
-     .read = first_step},
-    {"Verify", &viv__v1__verify_request__descriptor, MAY_VERIFY, CARRIER, .proceed = verify},
-    {"StreamVerify", &viv__v1__verify_request__descriptor, MAY_VERIFY, CARRIER,
-     .message = stream_verify, .end = end},
+     .work = name_speaker, .commit = first_step},
+    {"Verify", &viv__v1__verify_request__descriptor, MAY_VERIFY, CARRIER, .step = step_of,
+     .proceed = verify},
+    {"StreamVerify", &viv__v1__verify_request__descriptor, MAY_VERIFY, CARRIER, .step = step_of,
+     .proceed = stream_verify, .message = stream_verify, .end = end},
     {"Identify", &viv__v1__identify_request__descriptor, MAY_VERIFY, CARRIER, .proceed = identify},
     {"StreamIdentify", &viv__v1__identify_request__descriptor, MAY_VERIFY, CARRIER,
      .message = stream_identify, .end = end},

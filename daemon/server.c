@@ -5,7 +5,6 @@
 #include "daemon/bearers.h"
 #include "daemon/certificates.h"
 #include "daemon/monitor.h"
-#include "daemon/steps.h"
 #include "daemon/tickets.h"
 #include <config.h>
 
@@ -40,7 +39,6 @@ static void each_second(evutil_socket_t fd, short what, void *context)
     (void)fd, (void)what;
     struct server *server = context;
     tickets_expire(server->daemon->tickets);
-    steps_expire(server->daemon->steps);
     backgrounds_expire(server->daemon->backgrounds);
     bearers_review(server->daemon);
     certificates_watch(&server->certificates, server->daemon->config);

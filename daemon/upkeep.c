@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/pause.h"
-#include "daemon/steps.h"
 #include "daemon/tickets.h"
 #include "store/audit.h"
 #include "store/privacy.h"
+#include "store/steps.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -54,13 +54,19 @@ static bool expire_audit(struct store_tx *tx, void *context, struct error *err)
     return !days || store_expire_audit(tx, days_ago(days), &batch->more, err);
 }
 
-static void expire(struct upkeep *upkeep, store_change *run_batch, const char *what)
+static bool expire_steps(struct store_tx *tx, void *context, struct error *err)
+{
+    return store_expire_steps(tx, &((struct batch *)context)->more, err);
+}
+
+static void expire(struct upkeep *upkeep, int64_t subject, store_change *run_batch,
+                   const char *what)
 {
     for (bool more = true; more;) {
         struct batch batch = {.config = upkeep->daemon->config};
         struct error err;
         const int64_t began_ms = clock_monotonic_ms();
-        if (!store_write_wait(upkeep->daemon->crew.store, run_batch, &batch, &err)) {
+        if (!store_write_about(upkeep->daemon->crew.store, subject, run_batch, &batch, &err)) {
             log_error("cannot forget %s: %s", what, err.message);
             return;
         }
@@ -72,9 +78,11 @@ static void *run(void *context)
 {
     struct upkeep *upkeep = context;
     do {
-        expire(upkeep, expire_drafts, "old unfinished enrolments");
-        expire(upkeep, expire_speakers, "idle speakers");
-        expire(upkeep, expire_audit, "old audit rows");
+        expire(upkeep, 0, expire_drafts, "old unfinished enrolments");
+        expire(upkeep, 0, expire_speakers, "idle speakers");
+        /* No call reads these, so none need wait. */
+        expire(upkeep, store_subject("", "steps"), expire_steps, "expired steps");
+        expire(upkeep, store_subject("", "audit"), expire_audit, "old audit rows");
     } while (pause_for(&upkeep->pause, HOUR_MS));
     return NULL;
 }
@@ -82,10 +90,8 @@ static void *run(void *context)
 static void on_erased(void *context, const struct store_erased *who, size_t count)
 {
     const struct upkeep *upkeep = context;
-    if (count > 0) {
-        steps_forget(upkeep->daemon->steps, who, count);
+    if (count > 0)
         tickets_forget(upkeep->daemon->tickets, who, count);
-    }
 }
 
 bool upkeep_start(struct upkeep **out, const struct daemon *daemon, struct error *err)

@@ -1,7 +1,6 @@
 /* Lists of peers, who makes room for whom, and the limit on waiting steps. */
 #include "daemon/crowd.h"
 #include "daemon/peers.h"
-#include "daemon/steps.h"
 #include "tests/testing.h"
 
 #include <sys/socket.h>
@@ -77,21 +76,6 @@ static void strangers_go_first_and_calls_never(void **state)
     crowd_leave(&busy);
 }
 
-static void the_oldest_of_too_many_steps_expires(void **state)
-{
-    (void)state;
-    struct steps *steps;
-    struct error err;
-    struct pending first = {.tenant = "t"}, second = first, other = first;
-    assert_true(steps_new(&steps, 600000, &err) && steps_issue(steps, &first, &err) &&
-                steps_issue(steps, &second, &err));
-    for (int i = 0; i < 99999; i++)
-        assert_true(steps_issue(steps, &other, &err));
-    assert_false(steps_redeem(steps, "t", first.step.id, &other, &err));
-    assert_true(steps_redeem(steps, "t", second.step.id, &other, &err));
-    steps_free(steps);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -99,7 +83,6 @@ int main(void)
         cmocka_unit_test(a_bad_list_is_refused),
         cmocka_unit_test(the_longest_list_fits_a_filter),
         cmocka_unit_test(strangers_go_first_and_calls_never),
-        cmocka_unit_test(the_oldest_of_too_many_steps_expires),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

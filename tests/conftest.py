@@ -4,6 +4,7 @@ import subprocess
 from types import SimpleNamespace
 
 import pytest
+from cluster import Postgres
 from harness import SOURCE, Daemon
 
 
@@ -50,3 +51,9 @@ def keys(tmp_path_factory):
             command += " -CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1"
         subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
     return folder
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres("wal_recycle=off") as server:
+        yield server

@@ -158,6 +158,7 @@ class Daemon:
     """A vivd on free loopback ports. Leaving the `with` block checks that it stops cleanly."""
 
     program = "vivd"
+    listen = "127.0.0.1:0"
     environment = None  # further variables
 
     def __init__(self, folder, **settings):
@@ -182,7 +183,7 @@ class Daemon:
         config.write_text("".join(f'{name} = "{value}"\n' for name, value in settings.items()))
         address = self.state / "address"
         address.unlink(missing_ok=True)
-        command = [BUILD / self.program, "--state", self.state, "--listen", "127.0.0.1:0"]
+        command = [BUILD / self.program, "--state", self.state, "--listen", self.listen]
         environment = os.environ | (self.environment or {})
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
