@@ -166,6 +166,7 @@ static bool appeal(struct appeal *out, void *state, struct utterance utterance, 
     out->first = &t->policy.free_calibration;
     out->second = &t->policy.appeals.free;
     out->enrolled = t->enrolled.pretrained;
+    out->barred = t->replayed;
     return true;
 }
 

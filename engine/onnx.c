@@ -9,55 +9,53 @@
  * use, under the API's own names. Its objects are all opaque. */
 enum { API_VERSION = 2, LOG_FATAL = 4, TENSOR_OF_FLOAT = 1 };
 
-#define GAP(from, to) void *gap_##from[(to) - (from)]
-
 struct status;
 
 struct api {
-    GAP(0, 2);
+    void *unused_0[2];
     const char *(*GetErrorMessage)(const struct status *);
     struct status *(*CreateEnv)(int log_level, const char *name, void **env);
-    GAP(4, 6);
+    void *unused_4[6 - 4];
     struct status *(*DisableTelemetryEvents)(const void *env);
-    GAP(7, 8);
+    void *unused_7[8 - 7];
     struct status *(*CreateSessionFromArray)(const void *env, const void *data, size_t size,
                                              const void *options, void **session);
     struct status *(*Run)(void *session, const void *options, const char *const *input_names,
                           void *const *inputs, size_t input_count, const char *const *output_names,
                           size_t output_count, void **outputs);
     struct status *(*CreateSessionOptions)(void **options);
-    GAP(11, 24);
+    void *unused_11[24 - 11];
     struct status *(*SetIntraOpNumThreads)(void *options, int threads);
-    GAP(25, 49);
+    void *unused_25[49 - 25];
     struct status *(*CreateTensorWithDataAsOrtValue)(const void *memory, void *data, size_t size,
                                                      const int64_t *shape, size_t rank, int type,
                                                      void **value);
-    GAP(50, 51);
+    void *unused_50[51 - 50];
     struct status *(*GetTensorMutableData)(void *value, void **data);
-    GAP(52, 60);
+    void *unused_52[60 - 52];
     struct status *(*GetTensorElementType)(const void *shape, int *type);
-    GAP(61, 64);
+    void *unused_61[64 - 61];
     struct status *(*GetTensorShapeElementCount)(const void *shape, size_t *count);
     struct status *(*GetTensorTypeAndShape)(const void *value, void **shape);
-    GAP(66, 76);
+    void *unused_66[76 - 66];
     struct status *(*AllocatorFree)(void *allocator, void *data);
     struct status *(*AllocatorGetInfo)(const void *allocator, const void **memory);
     struct status *(*GetAllocatorWithDefaultOptions)(void **allocator);
-    GAP(79, 92);
+    void *unused_79[92 - 79];
     void (*ReleaseEnv)(void *);
     void (*ReleaseStatus)(struct status *);
-    GAP(94, 95);
+    void *unused_94[95 - 94];
     void (*ReleaseSession)(void *);
     void (*ReleaseValue)(void *);
-    GAP(97, 99);
+    void *unused_97[99 - 97];
     void (*ReleaseTensorTypeAndShapeInfo)(void *);
     void (*ReleaseSessionOptions)(void *);
-    GAP(101, 111);
+    void *unused_101[111 - 101];
     struct status *(*SessionGetModelMetadata)(const void *session, void **metadata);
-    GAP(112, 116);
+    void *unused_112[116 - 112];
     struct status *(*ModelMetadataLookupCustomMetadataMap)(const void *metadata, void *allocator,
                                                            const char *key, char **value);
-    GAP(117, 118);
+    void *unused_117[118 - 117];
     void (*ReleaseModelMetadata)(void *);
 };
 
