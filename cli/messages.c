@@ -108,6 +108,7 @@ struct outcome message_outcome(const Viv__V1__Outcome *message)
         .audio_ms = message->audio_ms,
         .gaussians = message->gaussians,
         .bigrams = message->bigrams,
+        .consulted = message->consulted,
         .change_ms = message->change_ms,
         .take = message->take,
         .other_take = message->other_take,

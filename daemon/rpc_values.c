@@ -208,6 +208,7 @@ static void write_outcome(Viv__V1__Outcome *out, const struct result *result, bo
     out->scored = outcome->scored;
     out->score = outcome->score;
     out->early = outcome->early;
+    out->consulted = outcome->consulted;
     out->speech_ms = outcome->speech_ms;
     out->audio_ms = outcome->audio_ms;
     out->change_ms = outcome->change_ms;

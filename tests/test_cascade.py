@@ -88,11 +88,11 @@ def test_an_appeal_can_accept_a_voice_but_not_wrong_words_or_a_replay(credulous,
     assert verify("ada", voices.wrong).reason == pb.WRONG_PHRASE
     assert verify("ada", voices.takes[0]).reason == pb.REPLAY
     appealed = verify("ada", voices.impostor)
-    assert appealed.verdict == pb.ACCEPT and appealed.score > 5
+    assert appealed.verdict == pb.ACCEPT and appealed.consulted
     assert credulous.audit("ada")[-1] == ("verify", "accept", "match")
     assert verify("ada", voices.impostor).verdict == pb.REJECT
     clear = verify("ada", voices.genuine)
-    assert clear.verdict == pb.ACCEPT and clear.score < 1
+    assert clear.verdict == pb.ACCEPT and not clear.consulted
 
 
 def test_an_appeal_never_excuses_a_wrong_digit(credulous):
@@ -106,7 +106,7 @@ def test_an_appeal_never_excuses_a_wrong_digit(credulous):
 
         # Ever stricter, until the first tier leaves her own voice in doubt.
         rates = (0.004 / 1.5**step for step in range(20))
-        rate = next(rate for rate in rates if verify("40719", rate).score > 5)
+        rate = next(rate for rate in rates if verify("40719", rate).consulted)
         assert verify("40719", rate).verdict == pb.ACCEPT
         assert verify("40219", rate).verdict == pb.REJECT
 
