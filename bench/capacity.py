@@ -55,9 +55,8 @@ def run(*command: object) -> str:
 
 @contextmanager
 def fresh_daemon(**settings: object) -> Iterator[Daemon]:
-    with tempfile.TemporaryDirectory() as folder:
-        with Daemon(Path(folder), **DEFAULTS | settings) as daemon:
-            yield daemon
+    with tempfile.TemporaryDirectory() as name, Daemon(Path(name), **DEFAULTS | settings) as daemon:
+        yield daemon
 
 
 def load(daemon: Daemon, corpus: Path, calls: int, seconds: float, options: str = "") -> Any:
@@ -93,12 +92,11 @@ def overload(options: argparse.Namespace) -> None:
         usual = load(daemon, corpus, limit * 9 // 10, 20, "--via rtp")
         running = pool.submit(load, daemon, corpus, 2 * limit, seconds, "--via rtp")
         megabytes = []
-        while not running.done():
-            time.sleep(1)
+        for _ in range(100):
+            time.sleep(seconds / 100)
             megabytes.append(daemon.admin.GetCapacity().resident_bytes / 1e6)
         got = running.result()
-    fifth = len(megabytes) // 5
-    early, late = max(megabytes[fifth : 2 * fifth]), max(megabytes[4 * fifth :])
+    early, late = max(megabytes[20:40]), max(megabytes[80:])
     show("under the limit: p99 ms", usual["p99_ms"])
     show("overload: p99 ms", got["p99_ms"], most=50)
     show("overload: channels served", got["audio_seconds"] / seconds)
@@ -187,7 +185,7 @@ def repeat_corpus(folder: Path, corpus: Path, times: int) -> None:
     for name in ("enroll.tsv", "trials.tsv"):
         rows = [row for row in read_rows(corpus / name) if row.get("kind", "target") == "target"]
         copies = (r | {"voiceprint": f"{r['voiceprint']}-{i}"} for i in range(times) for r in rows)
-        lines = (rows[0].keys(), *(row.values() for row in copies))
+        lines = (list(rows[0]), *(list(row.values()) for row in copies))
         (folder / name).write_text("".join("\t".join(line) + "\n" for line in lines))
 
 

@@ -128,7 +128,7 @@ int main(int argc, char **argv)
     static struct bench bench; /* lasts as long as the process */
     struct pass pass;
     struct error err;
-    enum scorer scorer;
+    enum scorer scorer = SCORER_GMM;
     bench.talk = argc == 3 && scorer_parse(&scorer, argv[2], &err);
     if (!prepare(&bench, argv[1], &err) ||
         (bench.talk && !policy_set_scorer(&bench.policy, scorer, bench.models, &err)) ||

@@ -71,7 +71,7 @@ static int ascending(const void *a, const void *b)
 
 static double percentile(const float *sorted, size_t count, size_t percent)
 {
-    return count ? sorted[(count * percent + 99) / 100 - 1] : NAN;
+    return sorted && count ? sorted[(count * percent + 99) / 100 - 1] : NAN;
 }
 
 static bool add_up(struct load_figures *out, struct run *run, struct error *err)

@@ -88,7 +88,7 @@ static bool send_samples(struct payloads *out, const struct line *line, struct s
         line->packet_ms ? line->packet_ms * SAMPLES_PER_MS : LINE_PACKET_SAMPLES;
     const size_t packets = audio.count / packet_samples + 1;
     out->items = calloc(packets, sizeof *out->items);
-    out->memory = malloc(packets * packet_samples * sizeof *audio.data);
+    out->memory = malloc(2 * packets * packet_samples);
     if (!out->items || !out->memory)
         return FAIL_MEMORY(err);
     if (line->encoding != ENCODING_OPUS)

@@ -73,7 +73,7 @@ static float resemblance(struct decoding *d, const struct link *link)
     }
     int16_t sound[OUTLINE];
     for (size_t k = 0; k < OUTLINE; k++)
-        sound[k] = link->sound[k];
+        sound[k] = (int16_t)link->sound[k];
     int sum = 0;
     for (size_t k = 0; k < OUTLINE; k++)
         sum += sound[k] * (int16_t)(d->outline[k] - 4 * sound[k]);

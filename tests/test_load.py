@@ -43,24 +43,26 @@ def test_every_transport_carries_genuine_calls_and_the_excess_is_refused(tmp_pat
 
 
 def test_a_load_tenant_pays_for_history_but_may_repeat_itself(tmp_path, voices):
-    with Daemon(tmp_path, remember_attempts=None, lockout_failures=1) as daemon:
-        with daemon.scratch(load=True) as tenant:
-            tenant.enrol("ada", voices.takes[:3], text=voices.text)
-            assert tenant.verify("ada", voices.impostor).verdict == pb.REJECT
-            for _ in range(3):
-                outcome = tenant.verify("ada", voices.genuine)
-                assert (outcome.verdict, outcome.adapted) == (pb.ACCEPT, True)
-            assert tenant.verify("ada", voices.takes[0]).reason == pb.REPLAY
-            assert daemon.query("SELECT serial FROM fingerprints") == [(3,)]
-            assert daemon.audit("ada").count(("verify", "accept", "match")) == 3
-            with fails("FAILED_PRECONDITION", "rtp_listen"):
-                order = pb.Order(verify={"speaker": "ada"})
-                next(tenant.OpenRtpCall(order=order, sender="192.0.2.1"))
+    settings = {"remember_attempts": None, "lockout_failures": 1}
+    with Daemon(tmp_path, **settings) as daemon, daemon.scratch(load=True) as tenant:
+        tenant.enrol("ada", voices.takes[:3], text=voices.text)
+        assert tenant.verify("ada", voices.impostor).verdict == pb.REJECT
+        for _ in range(3):
+            outcome = tenant.verify("ada", voices.genuine)
+            assert (outcome.verdict, outcome.adapted) == (pb.ACCEPT, True)
+        assert tenant.verify("ada", voices.takes[0]).reason == pb.REPLAY
+        assert daemon.query("SELECT serial FROM fingerprints") == [(3,)]
+        assert daemon.audit("ada").count(("verify", "accept", "match")) == 3
+        with fails("FAILED_PRECONDITION", "rtp_listen"):
+            order = pb.Order(verify={"speaker": "ada"})
+            next(tenant.OpenRtpCall(order=order, sender="192.0.2.1"))
 
 
 def test_capacity_gives_up_if_no_load_is_borne(daemon, corpus):
     limits = ("--seconds", 0.1, "--p99-ms", 0.001, "--from", 1, "--packet-ms", 100)
-    assert "not one call" in viv("--state", daemon.state, "capacity", corpus, *limits, code=75).stderr
+    assert (
+        "not one call" in viv("--state", daemon.state, "capacity", corpus, *limits, code=75).stderr
+    )
 
 
 def test_mistakes_are_named(daemon, corpus):
