@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -51,6 +52,18 @@ static void tidy(char *text)
     *text = '\0';
 }
 
+/* The first NUL or invalid character. iconv lets through what lies above U+10FFFF. */
+static const char *end_of_text(const char *text)
+{
+    for (;;) {
+        int32_t code = (uint8_t)*text;
+        const ssize_t size = code < 0x80 ? 1 : utf8proc_iterate((const uint8_t *)text, -1, &code);
+        if (size < 0 || !code)
+            return text;
+        text += size;
+    }
+}
+
 static bool decode(char **out, struct bytes raw, const char *path, struct error *err)
 {
     const bool wide =
@@ -64,9 +77,10 @@ static bool decode(char **out, struct bytes raw, const char *path, struct error 
         iconv(converter, &from, &raw.size, &to, &room);
         iconv_close(converter);
     }
-    if (raw.size || text + strlen(text) != to) {
+    const char *end = end_of_text(text);
+    if (raw.size || end != to) {
         size_t line = 1;
-        for (const char *at = text; *at; at++)
+        for (const char *at = text; at < end; at++)
             line += *at == '\n';
         free(text);
         return FAIL(err, ERROR_INVALID, "%s, line %zu: not UTF-8 text; save it as UTF-8", path,
@@ -133,7 +147,7 @@ bool text_number(double *out, const char *text, struct error *err)
     if (comma)
         *comma = '.';
     *out = strtod(copy, &end);
-    if (!size || end != copy + size || !isfinite(*out))
+    if (!size || end - copy != size || !isfinite(*out))
         return FAIL(err, ERROR_INVALID, "\"%.60s\" is not a number", text);
     return true;
 }

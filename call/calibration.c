@@ -13,6 +13,8 @@
 
 enum { MIN_TARGETS = 20, MIN_IMPOSTORS = 200, MAX_FILE_BYTES = 1 << 16 };
 
+static const double largest = 1e9; /* so that no score overflows a float */
+
 static const char *const keys[] = {"scale", "offset", "tail_origin", "tail_slope", "weight"};
 
 double calibration_score(const struct calibration *calibration, double evidence)
@@ -39,7 +41,8 @@ static bool parse_line(double values[], char *line, struct error *err)
             continue;
         if (!isnan(values[i]))
             return FAIL(err, ERROR_INVALID, "%s is given twice", keys[i]);
-        return text_number(&values[i], line + size + strspn(line + size, " \t="), err);
+        return text_number(&values[i], line + size + strspn(line + size, " \t="), err) &&
+               (fabs(values[i]) < largest || FAIL(err, ERROR_INVALID, "%s is too large", keys[i]));
     }
     return FAIL(err, ERROR_INVALID, "\"%.40s\" is not part of a calibration", line);
 }

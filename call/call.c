@@ -8,6 +8,7 @@
 #include "call/talk.h"
 #include "engine/model_set.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -66,6 +67,13 @@ static void end(struct call *call)
     call->ended = true;
 }
 
+/* Infinity passes every threshold, and only damage gives it. */
+static bool check_accept(const struct outcome *outcome, struct error *err)
+{
+    return outcome->verdict != VERDICT_ACCEPT || isfinite(outcome->score) ||
+           FAIL(err, ERROR_CORRUPT, "the score is out of range: damaged voiceprint or models");
+}
+
 /* Fills `outcome`, unless nothing has been said since it was last filled. */
 static bool judge(struct call *call, struct error *err)
 {
@@ -76,7 +84,7 @@ static bool judge(struct call *call, struct error *err)
     call->outcome = (struct outcome){0};
     const bool ok = call->mode->judge(&call->outcome, call->state, utterance, err);
     call->weighed |= call->outcome.scored;
-    return ok;
+    return ok && check_accept(&call->outcome, err);
 }
 
 static bool judge_and_end(struct call *call, struct error *err)
@@ -161,7 +169,8 @@ static bool converse(struct call *call, bool last, struct error *err)
 {
     struct progress_report report = {0};
     last = last || now(call) >= frames_in(TALK_LONGEST_MS);
-    if (!call->mode->converse(&report, call->state, &call->hearing, last, err))
+    if (!call->mode->converse(&report, call->state, &call->hearing, last, err) ||
+        !check_accept(&report.outcome, err))
         return false;
     call->weighed |= report.outcome.scored;
     call->undecided = LONGEST_BATCH_FRAMES;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_FILE_BYTES = 4 << 20 };
+enum { MAX_FILE_BYTES = 4 << 20, MAX_DEGREE = 10 };
 
 const char *const fusion_shape_names[FUSION_SHAPES] = {"linear", "polynomial", "rbf"};
 
@@ -48,6 +48,24 @@ double fusion_score(const struct fusion *fusion, double voice, double words, dou
     return calibrated(fusion, voice, words) + (1 - weight) * (voice - calibrated(fusion, voice, 0));
 }
 
+static bool within(const double values[FUSION_INPUTS], double low, double high)
+{
+    return fmin(values[0], values[1]) >= low && fmax(values[0], values[1]) <= high;
+}
+
+/* Whether every score will fit a float. A linear machine's support is a sum of mapped inputs. */
+static bool bounded(const struct fusion *fusion)
+{
+    const double most = 1e9;
+    const bool linear = fusion->kernel.shape == FUSION_LINEAR;
+    for (const struct support *s = fusion->supports; s < fusion->supports + fusion->count; s++)
+        if (fabs(s->weight) > most || !within(s->at, linear ? -most : 0, linear ? most : 1))
+            return false;
+    return within(fusion->range.low, -most, most) && within(fusion->range.high, -most, most) &&
+           fabs(fusion->bias) + fabs(fusion->scale) + fabs(fusion->offset) <= most &&
+           (fusion->kernel.shape != FUSION_POLYNOMIAL || fusion->kernel.parameter <= MAX_DEGREE);
+}
+
 static bool check(const struct fusion *fusion, struct error *err)
 {
     const struct fusion_kernel *kernel = &fusion->kernel;
@@ -58,6 +76,8 @@ static bool check(const struct fusion *fusion, struct error *err)
     for (int input = 0; input < FUSION_INPUTS; input++)
         if (fusion->range.low[input] >= fusion->range.high[input])
             return FAIL(err, ERROR_INVALID, "a range is empty");
+    if (!bounded(fusion))
+        return FAIL(err, ERROR_INVALID, "a number is out of range");
     return (fusion->scale > 0 && fusion->count > 0) ||
            FAIL(err, ERROR_INVALID, "it needs supports, and a scale above zero");
 }

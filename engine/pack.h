@@ -31,11 +31,19 @@ static inline void unpack(struct reader *reader, void *to, size_t size)
     reader->rest = (struct bytes){reader->rest.data + size, reader->rest.size - size};
 }
 
+/* Whether stored numbers are small enough to compute with. */
+static inline bool plausible(const float *values, size_t count)
+{
+    bool all = true;
+    for (size_t i = 0; i < count; i++)
+        all &= fabsf(values[i]) < 1e6F;
+    return all;
+}
+
 static inline void unpack_floats(struct reader *reader, float *to, size_t count)
 {
     unpack(reader, to, count * sizeof *to);
-    for (size_t i = 0; i < count; i++)
-        reader->failed |= !(fabsf(to[i]) < 1e6F);
+    reader->failed |= !plausible(to, count);
 }
 
 static inline void unpack_tag(struct reader *reader, const char tag[4])

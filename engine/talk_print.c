@@ -96,6 +96,17 @@ bool talk_print_build(struct bytes *out, const struct models *models, const stru
     return ok;
 }
 
+/* Scores are divided by the two spreads. */
+static bool consistent(const struct talk_voice *voice)
+{
+    const struct supervector *vector = &voice->supervector;
+    const struct placed_embedding *placed = &voice->placed;
+    return plausible(&vector->moves.step, 1) && plausible(vector->nuisance, NUISANCE_AXES) &&
+           plausible(voice->embedding.at, EMBEDDING) && plausible(placed->whitened.at, EMBEDDING) &&
+           plausible((const float[]){placed->mean, placed->spread, vector->spread}, 3) &&
+           fminf(placed->spread, vector->spread) > 1e-6F;
+}
+
 bool talk_print_unpack(struct talk_print *out, struct bytes packed, const struct models *models,
                        struct error *err)
 {
@@ -111,6 +122,7 @@ bool talk_print_unpack(struct talk_print *out, struct bytes packed, const struct
     out->takes = (struct bytes){reader.rest.data, reader.rest.size - sizeof out->voice};
     reader.rest = (struct bytes){reader.rest.data + out->takes.size, sizeof out->voice};
     UNPACK(&reader, out->voice);
+    reader.failed |= !consistent(&out->voice);
     return unpack_end(&reader, "voiceprint", err);
 }
 

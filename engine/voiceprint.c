@@ -63,7 +63,7 @@ static bool consistent(const struct voiceprint *print)
             return false;
     }
     for (size_t i = 0; i < print->shift_count; i++)
-        if (print->shifts[i].gaussian >= MIXTURE || !isfinite(print->shifts[i].bias))
+        if (print->shifts[i].gaussian >= MIXTURE || !plausible(&print->shifts[i].bias, 1))
             return false;
     return true;
 }

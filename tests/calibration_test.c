@@ -95,7 +95,7 @@ static void the_file_is_read_back_or_refused(void **state)
 {
     (void)state;
     struct error err;
-    const struct calibration saved = {2.5, -1.25, 0.5, 0.75};
+    const struct calibration saved = {2.5, -1.25, 0.5, 0.75, 0};
     struct calibration loaded;
     assert_ok(calibration_save(&saved, "file", &err));
     assert_ok(calibration_load(&loaded, "file", &err));
@@ -105,6 +105,9 @@ static void the_file_is_read_back_or_refused(void **state)
         {"scale = 1\r\nOffset 0 # none\r\ntail_origin=0\r\n", "tail_slope is missing"},
         {"scale = 1\nscale = 2\n", "line 2: scale is given twice"},
         {"scale = nan\n", "not a number"},
+        {"scale = 1e39\n", "scale is too large"},
+        {"scale = 1.00000000000000000000000000000000000000000000000000000000000000000\n",
+         "not a number"},
         {"threshold = 3\n", "not part of"},
         {"scale 1\noffset 0\ntail_origin 0\ntail_slope -1\n", "above zero"},
     };
@@ -151,7 +154,7 @@ static void the_default_policy_needs_the_models_calibration(void **state)
     struct error err;
     struct policy policy;
     assert_fails(policy_default(&policy, NULL, &err), ERROR_NOT_FOUND, "calibration");
-    const struct calibration shipped = {2, 1, 0, 1};
+    const struct calibration shipped = {2, 1, 0, 1, 0};
     assert_ok(calibration_save(&shipped, "calibration", &err));
     assert_ok(policy_default(&policy, NULL, &err));
     assert_memory_equal(&policy.calibration, &shipped, sizeof shipped);

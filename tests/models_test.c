@@ -1,5 +1,7 @@
 /* What the engine reads: chains of phones, model sets and voiceprints, whole and damaged. */
+#include "call/talk.h"
 #include "engine/model_set.h"
+#include "engine/talk_print.h"
 #include "tests/caller_fixture.h"
 #include "tests/scratch.h"
 
@@ -160,7 +162,7 @@ static void a_voiceprint_cannot_point_outside_the_models(void **state)
     const struct system system = system_named("default");
     const struct enrolment enrolment = takes_of("rms", PASS_PHONES);
     const struct claim whole = enrolled(&system, &enrolment);
-    for (int fault = 0; fault < 4; fault++) {
+    for (int fault = 0; fault < 5; fault++) {
         struct voiceprint print;
         struct claim claim = {0};
         struct error err;
@@ -172,12 +174,69 @@ static void a_voiceprint_cannot_point_outside_the_models(void **state)
         else if (fault == 2)
             print.shifts[0].gaussian = MIXTURE;
         else
-            print.shifts[0].bias = NAN;
+            print.shifts[0].bias = fault == 3 ? NAN : 3e38F;
         assert_ok(voiceprint_pack(&claim.voiceprint, &print, system.models->id, &err));
         voiceprint_free(&print);
         assert_fails(starts(&system, claim, &err), ERROR_CORRUPT, "voiceprint");
         free(claim.voiceprint.data);
     }
+}
+
+static struct claim free_speech_claim(const struct system *system)
+{
+    const struct enrolment enrolment = takes_of("rms", PASS_PHONES);
+    struct claim claim = {0};
+    struct error err;
+    assert_ok(talk_print_build(&claim.voiceprint, system->models, enrolment.takes,
+                               enrolment.take_count, &err));
+    return claim;
+}
+
+static void a_free_speech_voiceprint_holds_only_sound_numbers(void **state)
+{
+    (void)state;
+    const struct system system = system_named("default");
+    const struct bytes packed = free_speech_claim(&system).voiceprint;
+    struct talk_print whole, print;
+    struct error err;
+    assert_ok(talk_print_unpack(&whole, packed, system.models, &err));
+    struct talk_voice voice;
+    const struct {
+        float *number, value;
+    } faults[] = {{&voice.placed.spread, 0},           {&voice.supervector.spread, 1e-42F},
+                  {&voice.placed.mean, -INFINITY},     {&voice.supervector.moves.step, 3e38F},
+                  {voice.supervector.nuisance, NAN},   {voice.embedding.at, NAN},
+                  {voice.placed.whitened.at, INFINITY}};
+    for (size_t i = 0; i < COUNT(faults); i++) {
+        voice = whole.voice;
+        *faults[i].number = faults[i].value;
+        memcpy(packed.data + packed.size - sizeof voice, &voice, sizeof voice);
+        assert_fails(talk_print_unpack(&print, packed, system.models, &err), ERROR_CORRUPT,
+                     "voiceprint");
+    }
+    free(packed.data);
+}
+
+static void an_infinite_score_is_no_accept(void **state)
+{
+    (void)state;
+    struct system system = system_named("default");
+    const struct enrolment enrolment = takes_of("rms", PASS_PHONES);
+    const struct claim claims[] = {enrolled(&system, &enrolment), free_speech_claim(&system)};
+    const struct samples audio = joined(trimmed(said("rms", "pass", 5)), said("rms", "pass", 6));
+    system.policy.calibration.offset = system.policy.free_calibration.offset = 1e39;
+    for (size_t i = 0; i < COUNT(claims); i++) {
+        const struct samples heard = i ? audio : said("rms", "pass", 6);
+        struct call *call;
+        struct error err;
+        assert_ok((i ? call_talk : call_verify)(&call, system.models, &system.policy, plain_pcm,
+                                                &claims[i], &err));
+        assert_fails(call_audio(call, (const uint8_t *)heard.data, 2 * heard.count, &err) &&
+                         call_finish(call, &err),
+                     ERROR_CORRUPT, "out of range");
+        call_free(call);
+    }
+    free(claims[1].voiceprint.data);
 }
 
 int main(void)
@@ -188,6 +247,8 @@ int main(void)
         scratch_test(a_set_names_its_kind_of_target),
         cmocka_unit_test(damaged_voiceprints_are_refused),
         cmocka_unit_test(a_voiceprint_cannot_point_outside_the_models),
+        cmocka_unit_test(a_free_speech_voiceprint_holds_only_sound_numbers),
+        cmocka_unit_test(an_infinite_score_is_no_accept),
     };
     return cmocka_run_group_tests(tests, NULL, callers_end);
 }

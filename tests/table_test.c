@@ -57,6 +57,7 @@ static void faults_are_named_with_their_line(void **state)
         {"name\taudio\na\tb\n\"c\td\ne\tf\n", "line 3: a quote is not closed"},
         {"name\taudio\na\t\"b\nc\n", "line 2: a quote is not closed"},
         {"name\taudio\nZo\xeb\tb\n", "line 2: not UTF-8"},
+        {"name\taudio\n\xf7\x8b\x9e\x89\tb\nc\td\n", "line 2: not UTF-8"},
     };
     struct error err;
     struct table *table = NULL;

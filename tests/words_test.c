@@ -242,6 +242,15 @@ static void a_damaged_fusion_is_refused(void **state)
          "0,"
          "\"scale\": 1, \"offset\": 0, \"supports\": [[1, 1, 1]]}",
          "above zero"},
+        {"{\"kernel\": \"polynomial\", \"parameter\": 900, \"voice\": [0, 1], \"words\": [0, 1],"
+         "\"bias\": 0, \"scale\": 1, \"offset\": 0, \"supports\": [[1, 1, 1]]}",
+         "out of range"},
+        {"{\"kernel\": \"polynomial\", \"parameter\": 2.5, \"voice\": [0, 1], \"words\": [0, 1],"
+         "\"bias\": 0, \"scale\": 1, \"offset\": 0, \"supports\": [[1, -9, 1]]}",
+         "out of range"},
+        {"{\"kernel\": \"linear\", \"parameter\": 0, \"voice\": [0, 1], \"words\": [0, 1],"
+         "\"bias\": 0, \"scale\": 1, \"offset\": 0, \"supports\": [[1e300, 1, 1]]}",
+         "out of range"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         struct fusion fusion;
