@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -32,7 +33,21 @@ struct server {
     struct listener *listeners[SETTINGS_PORTS];
     struct certificates certificates;
     int folder, address_file;
+    int64_t bulk_ns,
+        trimmed_bulk_ns; /* CPU of the bulk workers: a second ago, and at the last trim */
 };
+
+/* A run of enrolments leaves each worker's heap some 10 MB large, which no call can use. */
+static void trim_after_bulk_work(struct server *server)
+{
+    enum { IDLE_NS = 10000000, WORTHWHILE_NS = 200000000 };
+    const int64_t ns = pool_cpu_ns(server->daemon->crew.pools[LANE_BULK]);
+    if (ns - server->bulk_ns < IDLE_NS && ns - server->trimmed_bulk_ns > WORTHWHILE_NS) {
+        malloc_trim(0);
+        server->trimmed_bulk_ns = ns;
+    }
+    server->bulk_ns = ns;
+}
 
 static void each_second(evutil_socket_t fd, short what, void *context)
 {
@@ -42,6 +57,7 @@ static void each_second(evutil_socket_t fd, short what, void *context)
     backgrounds_expire(server->daemon->backgrounds);
     bearers_review(server->daemon);
     certificates_watch(&server->certificates, server->daemon->config);
+    trim_after_bulk_work(server);
     timer_set(server->secondly, SECOND_MS);
 }
 
