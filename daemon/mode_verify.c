@@ -158,7 +158,14 @@ static void release(void *state)
 const struct mode mode_verify = {.action = "verify", .ask = ASK_PHRASE, VERIFYING};
 const struct mode mode_digits = {.action = "digits", .ask = ASK_DIGITS, VERIFYING};
 
+static bool settle_sequel(struct attempt *attempt, struct store_tx *tx, struct error *err)
+{
+    return attempt->result.outcome.verdict != VERDICT_ACCEPT ||
+           check_unchanged(attempt->state, order_speaker(&attempt->order), tx, err);
+}
+
 /* The rest of an accepted call is no new try, and leaves nothing but its audit row. */
-static const struct mode mode_follow = {.action = "follow", .release = release};
+static const struct mode mode_follow = {
+    .action = "follow", .settle = settle_sequel, .release = release};
 const struct mode mode_free = {
     .action = "free", .ask = ASK_FREE, VERIFYING, .sequel = &mode_follow};

@@ -125,6 +125,17 @@ def test_a_followed_call_is_accepted_at_once_and_stays_so(daemon):
     assert daemon.audit("ada")[-1] == ("follow", "accept", "match")
 
 
+def test_a_followed_call_does_not_end_in_an_accept_once_its_speaker_is_erased(daemon):
+    daemon.admin.enrol("gone", [talk("enrol")], mode=pb.FREE)
+    feed = Feed(*stream(talk("call"), speaker="gone", follow=True))
+    call = daemon.admin.StreamVerify(feed)
+    assert next(e for e in call if not e.HasField("score")).accepted.verdict == pb.ACCEPT
+    daemon.admin.DeleteSpeaker(speaker="gone")
+    feed.close()
+    with fails("NOT_FOUND"):
+        list(call)
+
+
 def check_takeover(events):
     assert kinds(events)[-2:] == ["speaker_change", "outcome"]
     change, outcome = events[-2].speaker_change, events[-1].outcome
