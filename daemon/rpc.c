@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "daemon/bearers.h"
 #include "daemon/chain.h"
+#include "store/tokens.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -198,7 +199,9 @@ static bool run_work(struct job *job, struct error *err)
 static bool run_commit(struct job *job, struct store_tx *tx, struct error *err)
 {
     struct exchange *exchange = OWNER(job, struct exchange, job);
-    return exchange->method->commit(&exchange->rpc, tx, err);
+    /* The token may have been revoked since the request's headers came. */
+    return store_check_grant(tx, &exchange->rpc.grant, err) &&
+           exchange->method->commit(&exchange->rpc, tx, err);
 }
 
 static void proceed(struct exchange *exchange)

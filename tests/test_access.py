@@ -190,6 +190,26 @@ def test_a_token_revoked_through_another_daemon_gets_no_verdict(tmp_path, voices
             client.verify("ada", voices.genuine)
 
 
+def test_a_request_that_was_let_in_changes_nothing_once_its_token_is_revoked(tmp_path):
+    with Daemon(tmp_path) as daemon:
+        made, feed = daemon.admin.CreateToken(role=pb.ADMIN), Feed()
+        thief = daemon.client(made.token)
+
+        def late():
+            yield from feed
+            yield pb.CreateTokenRequest(role=pb.ADMIN).SerializeToString()
+
+        stub = thief.channel.stream_unary("/viv.v1.Operations/CreateToken")
+        call = stub.future(late(), TIMEOUT, thief.metadata)
+        for _ in range(3):  # by then its headers have been checked
+            thief.GetCapacity()
+        daemon.change("DELETE FROM tokens WHERE id = ?", made.id)
+        feed.close()
+        with fails("UNAUTHENTICATED"):
+            call.result()
+        assert len(daemon.admin.ListTokens().tokens) == 1
+
+
 def test_each_token_has_its_own_rate(tmp_path):
     with Daemon(tmp_path, token_rate=2) as daemon:
         eager = daemon.client(daemon.admin.CreateToken(role=pb.VERIFY).token)
