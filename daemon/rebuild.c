@@ -22,7 +22,7 @@ struct rebuild {
     const struct daemon *daemon;
     pthread_t thread;
     sem_t wake;
-    atomic_bool stopping;
+    atomic_bool stopping, past_listed;
     atomic_size_t left, failed;
     int64_t counted_ms;
 };
@@ -73,7 +73,7 @@ static void rest(struct rebuild *rebuild, int64_t ms)
 static void yield_to_calls(struct rebuild *rebuild, int64_t worked_ms)
 {
     const struct daemon *daemon = rebuild->daemon;
-    if (daemon->admission.channels > 0)
+    if (daemon->admission.channels > 0 && rebuild->past_listed)
         rest(rebuild, worked_ms * SHARE / daemon->worker_count - worked_ms);
 }
 
@@ -87,6 +87,8 @@ static bool step(struct rebuild *rebuild, struct store_stale *place, bool *found
     struct store_takes takes = {0};
     const bool ok = store_read_begin(&tx, store, err) &&
                     store_next_stale(tx, models_id(daemon->models), place, found, err);
+    if (ok && place->round != STALE_WATCHED)
+        rebuild->past_listed = true;
     struct rebuilt it = {daemon, {place->tenant, place->name, place->print}, .revision = 0};
     bool built = ok && *found && store_get_takes(tx, it.id, &takes, err);
     store_read_end(tx);
@@ -170,5 +172,6 @@ void rebuild_stop(struct rebuild *rebuild)
 
 struct rebuild_progress rebuild_progress(const struct rebuild *rebuild)
 {
-    return (struct rebuild_progress){rebuild->left, rebuild->failed};
+    return (struct rebuild_progress){rebuild->left, rebuild->failed,
+                                     rebuild->left > 0 && !rebuild->past_listed};
 }

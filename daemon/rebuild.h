@@ -1,7 +1,7 @@
 /* After a change of models, builds every voiceprint again from its stored takes, on a thread of its
- * own. While calls are in progress it uses at most a quarter of the workers' time. It keeps no
- * record of its own: a voiceprint names its models, so a restart goes on with those that are left.
- * A call that needs one sooner builds it itself. */
+ * own. Once watch lists are done, it uses at most a quarter of the workers' time while calls are in
+ * progress. It keeps no record of its own: a voiceprint names its models, so a restart goes on with
+ * those that are left. A call that needs one sooner builds it itself. */
 #ifndef DAEMON_REBUILD_H
 #define DAEMON_REBUILD_H
 
@@ -16,6 +16,7 @@ void rebuild_stop(struct rebuild *rebuild);
 /* Voiceprints of all tenants. `left` may be a few seconds behind, and includes `failed`. */
 struct rebuild_progress {
     size_t left, failed;
+    bool listed; /* some members of watch lists may not have been tried yet */
 };
 
 /* Any thread may call. */

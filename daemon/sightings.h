@@ -16,7 +16,8 @@ struct sightings {
     size_t count;
     size_t unchecked; /* members whose voiceprints have yet to be rebuilt */
     enum { NOT_SIGHTED, SIGHTED_IN_GROUP, SIGHTED_IN_WATCH_LISTS } source;
-    bool held; /* a watch list made an accept inconclusive */
+    bool premature; /* some of those are on a list that holds, and will soon be searched */
+    bool held;      /* a watch list made an accept inconclusive */
 };
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "call/identify.h"
 #include "call/talk.h"
+#include "daemon/rebuild.h"
 #include "daemon/rosters.h"
 
 #include <stdlib.h>
@@ -39,6 +40,7 @@ static bool search_lists(struct attempt *attempt, const struct embedding *voice,
         if (!rosters_search(&found, attempt->daemon->rosters, tx, list, voice, 1, err))
             return false;
         all->unchecked += found.unchecked;
+        all->premature |= found.unchecked > 0 && list->watch == WATCH_HOLD;
         if (found.count > 0 && found.at[0].matches) {
             all->at[all->count++] = found.at[0];
             attempt->order.chain.listed |= list->watch == WATCH_HOLD;
@@ -61,6 +63,9 @@ static bool search(struct attempt *attempt, struct error *err)
     struct embedding voice;
     if (!hear_voice(&voice, attempt, err))
         return false;
+    /* Asked before the read, which then sees all that was rebuilt. One who can't be rebuilt must
+     * not stop the tenant's calls for good. */
+    const bool rebuilding = rebuild_progress(attempt->daemon->rebuild).listed;
     bool ok;
     do {
         struct store_tx *tx = NULL;
@@ -68,6 +73,7 @@ static bool search(struct attempt *attempt, struct error *err)
              search_lists(attempt, &voice, tx, err);
         store_read_end(tx);
     } while (!ok && err->code == ERROR_ABORTED);
+    attempt->result.sightings.premature &= rebuilding;
     return ok;
 }
 
@@ -143,5 +149,7 @@ bool watch_settle(struct attempt *attempt, struct store_audit row, struct store_
         outcome->verdict = VERDICT_INCONCLUSIVE;
         outcome->reason = REASON_UNSURE;
     }
-    return true;
+    return !sightings->premature || outcome->verdict != VERDICT_ACCEPT ||
+           FAIL(err, ERROR_UNAVAILABLE,
+                "a watch list is being rebuilt for new models: try again soon");
 }

@@ -29,10 +29,9 @@ static bool find(struct db *db, const char *model_id, const struct store_stale *
 bool store_next_stale(struct store_tx *tx, const char *model_id, struct store_stale *place,
                       bool *found, struct error *err)
 {
-    enum { LAST_ROUND = 2 };
     struct db *db = tx->db;
     bool ok;
-    while ((ok = find(db, model_id, place, err)) && !db_has_row(db) && place->round < LAST_ROUND)
+    while ((ok = find(db, model_id, place, err)) && !db_has_row(db) && place->round < STALE_OTHER)
         *place = (struct store_stale){.round = place->round + 1};
     if (!ok)
         return false;

@@ -10,7 +10,8 @@
 struct store_stale {
     char tenant[STORE_NAME_SIZE], name[STORE_NAME_SIZE];
     enum store_print print;
-    int64_t round, row; /* the store's */
+    enum { STALE_WATCHED, STALE_GROUPED, STALE_OTHER } round;
+    int64_t row; /* the store's */
 };
 
 bool store_count_stale(struct store_tx *tx, const char *model_id, size_t *count, struct error *err);

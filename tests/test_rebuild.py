@@ -6,6 +6,7 @@ import signal
 import sqlite3
 from contextlib import closing
 
+import grpc
 import pytest
 from harness import SOURCE, Daemon, pb, wait_for
 from speech import enrol_digits
@@ -67,3 +68,25 @@ def test_a_damaged_voiceprint_holds_up_neither_the_rest_nor_a_stop(tmp_path, voi
         status = viv_json("--state", daemon.state, "status")
         assert (status["rebuild_left"], status["rebuild_failed"]) == (2, 2)
         assert daemon.admin.verify("sound", voices.genuine).watch.unchecked == 1
+
+
+def test_a_listed_voice_is_not_accepted_while_it_awaits_its_rebuild(tmp_path, voices, old_models):
+    with Daemon(tmp_path, model_set=old_models) as daemon:
+        listed = [f"other {number}" for number in range(20)]
+        for name in listed:
+            daemon.admin.enrol(name, [spoken(voices.text, take, "slt") for take in range(3)])
+        for name in ("ada", "crook"):
+            daemon.admin.enrol(name, voices.takes[:3], text=voices.text)
+        daemon.admin.SetGroup(group="fraud", watch=pb.HOLD)
+        daemon.admin.AddMembers(group="fraud", speakers=[*listed, "crook"])
+        daemon.stop()
+        daemon.start()
+
+        def outcome():
+            try:
+                return daemon.admin.verify("ada", voices.genuine)
+            except grpc.RpcError as error:
+                assert error.code().name == "UNAVAILABLE" and "watch list" in error.details()
+
+        assert wait_for(outcome).watch.held
+        assert daemon.admin.GetSpeaker(speaker="ada").failures == 1
