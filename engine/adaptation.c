@@ -1,5 +1,7 @@
 #include "engine/adaptation.h"
 
+#include "engine/pack.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -85,8 +87,10 @@ bool adaptation_estimate(struct voiceprint *print, const struct phone_set *set,
         link->first_shift = (uint16_t)count;
         link->shifts = (uint8_t)set->kernels->estimate(
             shifts + count, set->gaussians[link->state].at, &evidence, least_frames, relevance);
+        /* A degenerate Gaussian's shift is pruned, since it could not be read back. */
         for (size_t end = count + link->shifts; count < end; count++)
-            frames[count] = evidence.frames[shifts[count].gaussian];
+            frames[count] =
+                plausible(&shifts[count].bias, 1) ? evidence.frames[shifts[count].gaussian] : 0;
     }
     free(print->shifts);
     print->shifts = shifts;

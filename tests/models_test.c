@@ -182,6 +182,18 @@ static void a_voiceprint_cannot_point_outside_the_models(void **state)
     }
 }
 
+static void degenerate_gaussians_leave_a_voiceprint_readable(void **state)
+{
+    (void)state;
+    const struct system system = system_named("default");
+    const struct enrolment enrolment = takes_of("rms", PASS_PHONES);
+    struct error err;
+    for (size_t k = 0; k < MIXTURE; k++)
+        for (size_t s = 0; s < STATES; s += 7)
+            system.models->phones->gaussians[s].at[k].mean[0] = 1e6F;
+    assert_ok(starts(&system, enrolled(&system, &enrolment), &err));
+}
+
 static struct claim free_speech_claim(const struct system *system)
 {
     const struct enrolment enrolment = takes_of("rms", PASS_PHONES);
@@ -247,6 +259,7 @@ int main(void)
         scratch_test(a_set_names_its_kind_of_target),
         cmocka_unit_test(damaged_voiceprints_are_refused),
         cmocka_unit_test(a_voiceprint_cannot_point_outside_the_models),
+        cmocka_unit_test(degenerate_gaussians_leave_a_voiceprint_readable),
         cmocka_unit_test(a_free_speech_voiceprint_holds_only_sound_numbers),
         cmocka_unit_test(an_infinite_score_is_no_accept),
     };
