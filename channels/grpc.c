@@ -28,7 +28,7 @@ struct grpc_stream {
     struct buffer input, output;
     size_t max_message;
     size_t owed; /* bytes received and not yet credited */
-    bool waiting, paused, input_ended, end_told, responding, finished;
+    bool waiting, paused, input_ended, end_told, responding, finished, proxied;
     struct error status;
 };
 
@@ -41,7 +41,7 @@ struct grpc {
     size_t input_size, output_size, stream_count;
     /* Header blocks never interleave, so one set serves every stream. */
     struct grpc_headers headers;
-    bool is_post, is_grpc, bad_timeout;
+    bool is_post, is_grpc, bad_timeout, proxied;
 };
 
 static nghttp2_nv header(const char *name, const char *value)
@@ -273,6 +273,7 @@ static void open_stream(struct grpc *grpc, int32_t id)
     stream->grpc = grpc;
     stream->id = id;
     stream->paused = true;
+    stream->proxied = grpc->proxied;
     LIST_INSERT_HEAD(&grpc->streams, stream, all);
     grpc->stream_count++;
     nghttp2_session_set_stream_user_data(grpc->session, id, stream);
@@ -289,7 +290,7 @@ static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame
     (void)session, (void)frame;
     struct grpc *grpc = context;
     grpc->headers = (struct grpc_headers){.timeout_ms = -1};
-    grpc->is_post = grpc->is_grpc = grpc->bad_timeout = false;
+    grpc->is_post = grpc->is_grpc = grpc->bad_timeout = grpc->proxied = false;
     return 0;
 }
 
@@ -310,6 +311,8 @@ static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const
     else if (!strcmp(name, "content-type"))
         grpc->is_grpc =
             !strcmp(value, "application/grpc") || !strcmp(value, "application/grpc+proto");
+    else if (!strcmp(name, "via"))
+        grpc->proxied = true;
     else if (!strcmp(name, "grpc-timeout"))
         grpc->bad_timeout = !grpc_parse_timeout(&headers->timeout_ms, value);
     return 0;
@@ -345,25 +348,34 @@ static int on_data(nghttp2_session *session, uint8_t flags, int32_t id, const ui
     struct grpc *grpc = context;
     struct grpc_stream *stream = nghttp2_session_get_stream_user_data(session, id);
     nghttp2_session_consume_connection(session, size);
+    if (stream && stream->finished && stream->proxied)
+        nghttp2_session_consume_stream(session, id, size);
     if (!stream || stream->finished)
         return 0;
+    stream->owed += size;
     if (grpc->input_size + size > MAX_CONNECTION_INPUT ||
         !buffer_append(&stream->input, data, size)) {
         refuse(stream, &(struct error){ERROR_EXHAUSTED, "too many large requests at once"});
         return 0;
     }
     grpc->input_size += size;
-    stream->owed += size;
     queue_delivery(stream);
     return 0;
 }
 
-/* An answer that comes before the client has finished also tells it to stop sending. */
+/* An answer that comes before the client has finished also tells it to stop sending. But HAProxy
+ * would turn that into a cancellation, which hides the answer. So a proxy's client is left to end
+ * the stream itself, and what it sends meanwhile is dropped. */
 static int on_frame_sent(nghttp2_session *session, const nghttp2_frame *frame, void *context)
 {
     (void)context;
     const int32_t id = frame->hd.stream_id;
-    if (ends_stream(frame) && nghttp2_session_get_stream_remote_close(session, id) == 0)
+    if (!ends_stream(frame) || nghttp2_session_get_stream_remote_close(session, id) != 0)
+        return 0;
+    const struct grpc_stream *stream = nghttp2_session_get_stream_user_data(session, id);
+    if (stream && stream->proxied)
+        nghttp2_session_consume_stream(session, id, stream->owed);
+    else
         nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, id, NGHTTP2_NO_ERROR);
     return 0;
 }

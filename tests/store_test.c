@@ -1,4 +1,5 @@
 /* The store's queries and transactions. */
+#include "store/lockouts.h"
 #include "tests/store_fixture.h"
 
 #include <stdatomic.h>
@@ -292,6 +293,43 @@ static void a_failed_job_undoes_only_itself(void **state)
     assert_int_equal(raw_sql("SELECT count(*) FROM audit WHERE speech_ms % 4 = 0"), 0);
 }
 
+static bool add_one(struct store_tx *tx, void *name, struct error *error)
+{
+    struct store_lockout before, after;
+    bool done = false;
+    if (!store_get_lockout(tx, ID(name), &before, error))
+        return false;
+    after = before;
+    after.failures++;
+    return store_swap_lockout(tx, &before, &after, &done, error) &&
+           (done || FAIL(error, ERROR_ABORTED, "another job came between"));
+}
+
+/* SQLite has room for one daemon, which then does the jobs of both. */
+static void no_job_comes_between_a_read_and_its_write(void **state)
+{
+    (void)state;
+    static struct store_job jobs[600];
+    static char *const names[] = {"ann", "bob", "cy", "dee", "eve"};
+    struct store *first = open_store();
+    struct store *second =
+        getenv("VIVD_TEST_POSTGRES") ? open_store_in("second", "state/key") : first;
+    for (size_t i = 0; i < COUNT(names); i++)
+        assert_ok(enrol(first, ID(names[i]), false, &err));
+    refused = 0;
+    for (size_t i = 0; i < COUNT(jobs); i++) {
+        char *name = names[i % COUNT(names)];
+        jobs[i] = (struct store_job){add_one, count_result, name,
+                                     .subject = i % 7 ? store_subject("default", name) : 0};
+        store_write(i % 2 ? first : second, &jobs[i]);
+    }
+    if (second != first)
+        store_close(second);
+    store_close(first);
+    assert_int_equal(refused, 0);
+    assert_int_equal(raw_sql("SELECT sum(failures) FROM lockouts"), COUNT(jobs));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -305,6 +343,7 @@ int main(void)
         scratch_test(tenants_see_only_their_own),
         scratch_test(bad_names_are_refused),
         scratch_test(a_failed_job_undoes_only_itself),
+        scratch_test(no_job_comes_between_a_read_and_its_write),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
