@@ -29,6 +29,14 @@ static const struct {
     {".sln48", SF_FORMAT_PCM_16 | SF_ENDIAN_LITTLE, 48000},
 };
 
+/* A file as libsndfile is shown it. */
+struct view {
+    int fd;
+    sf_count_t unset_length; /* if not 0, where a length stands that is to read as the largest */
+    bool endless;            /* it can't seek to the end, so it reads until it gets there */
+    bool spent;              /* it has got there, perhaps in the middle of a frame */
+};
+
 struct collector {
     struct samples samples;
     size_t capacity;
@@ -60,13 +68,44 @@ static bool open_file(int *fd, const char *path, struct error *err)
     return *fd >= 0 || FAIL(err, ERROR_INVALID, "%m");
 }
 
-static bool open_sound(SNDFILE **out, SF_INFO *info, int fd, struct error *err)
+static sf_count_t view_length(void *context)
+{
+    struct stat status;
+    return fstat(((struct view *)context)->fd, &status) == 0 ? status.st_size : -1;
+}
+
+static sf_count_t view_seek(sf_count_t offset, int whence, void *context)
+{
+    const struct view *view = context;
+    return view->endless && whence == SEEK_END ? -1 : lseek(view->fd, offset, whence);
+}
+
+static sf_count_t view_tell(void *context)
+{
+    return view_seek(0, SEEK_CUR, context);
+}
+
+static sf_count_t view_read(void *out, sf_count_t size, void *context)
+{
+    struct view *view = context;
+    const sf_count_t start = view_tell(context), count = read(view->fd, out, (size_t)size);
+    view->spent = view->endless && count >= 0 && count < size;
+    for (sf_count_t at = view->unset_length; view->unset_length && at < view->unset_length + 4;
+         at++)
+        if (at >= start && at < start + count)
+            ((uint8_t *)out)[at - start] = UINT8_MAX;
+    return count > 0 ? count : 0;
+}
+
+static bool open_sound(SNDFILE **out, SF_INFO *info, struct view *view, struct error *err)
 {
     /* libsndfile keeps the reason for a failed open in a global. */
     static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
 
+    SF_VIRTUAL_IO io = {view_length, view_seek, view_read, NULL, view_tell};
     pthread_mutex_lock(&opening);
-    *out = sf_open_fd(fd, SFM_READ, info, SF_FALSE);
+    *out = view->endless || view->unset_length ? sf_open_virtual(&io, SFM_READ, info, view)
+                                               : sf_open_fd(view->fd, SFM_READ, info, SF_FALSE);
     if (!*out && sf_error(NULL) == SF_ERR_UNRECOGNISED_FORMAT)
         error_set(err, ERROR_INVALID,
                   "not a known audio format; convert it to WAV, or if it has no header, name it "
@@ -77,22 +116,29 @@ static bool open_sound(SNDFILE **out, SF_INFO *info, int fd, struct error *err)
     return *out != NULL;
 }
 
-/* A recorder that was stopped short leaves a WAV header that counts no data before the audio. */
-static bool reopen_unfinished(SNDFILE **sound, SF_INFO *info, int fd, struct error *err)
+static sf_count_t find_unset_length(int fd)
+{
+    static const char empty_chunk[8] = "data";
+    char head[BLOCK * 4];
+    const ssize_t size = pread(fd, head, sizeof head, 0);
+    const char *chunk = size > 0 ? memmem(head, (size_t)size, empty_chunk, 8) : NULL;
+    return chunk ? chunk + 4 - head : 0;
+}
+
+/* libsndfile stops at the length that it first found. A recorder that was stopped short leaves that
+ * zero in a WAV header. For an MP3 with no index, it is a guess from the first frame's bit rate. */
+static bool reopen_to_the_end(SNDFILE **sound, SF_INFO *info, struct view *view, struct error *err)
 {
     const int container = info->format & SF_FORMAT_TYPEMASK;
-    if (info->frames || !info->seekable ||
-        (container != SF_FORMAT_WAV && container != SF_FORMAT_WAVEX))
+    if (!info->frames && (container == SF_FORMAT_WAV || container == SF_FORMAT_WAVEX))
+        view->unset_length = find_unset_length(view->fd);
+    view->endless = container == SF_FORMAT_MPEG && info->seekable;
+    if (!view->endless && !view->unset_length)
         return true;
-    sf_count_t start = lseek(fd, 0, SEEK_CUR);
     sf_close(*sound);
-    lseek(fd, 0, SEEK_SET);
-    info->format = SF_FORMAT_RAW | SF_ENDIAN_LITTLE | (info->format & SF_FORMAT_SUBMASK);
-    if (!open_sound(sound, info, fd, err))
-        return false;
-    sf_command(*sound, SFC_SET_RAW_START_OFFSET, &start, sizeof start);
-    return sf_seek(*sound, 0, SEEK_SET) == 0 ||
-           FAIL(err, ERROR_INVALID, "broken audio file (its header counts no audio)");
+    lseek(view->fd, 0, SEEK_SET);
+    *info = (SF_INFO){0};
+    return open_sound(sound, info, view, err);
 }
 
 static bool too_long(struct error *err)
@@ -142,7 +188,7 @@ static int16_t to_sample(float value)
 }
 
 static bool read_side(struct collector *all, struct resampler *resampler, SNDFILE *sound,
-                      int channels, enum side side, struct error *err)
+                      const struct view *view, int channels, enum side side, struct error *err)
 {
     const int channel = channels == 2 && side == SIDE_RIGHT;
     float frames[2 * BLOCK];
@@ -157,7 +203,7 @@ static bool read_side(struct collector *all, struct resampler *resampler, SNDFIL
         if (sf_error(sound))
             break;
     }
-    if (sf_error(sound))
+    if (sf_error(sound) && !view->spent)
         return FAIL(err, ERROR_INVALID, "broken audio file (%s)", sf_strerror(sound));
     resampler_flush(resampler);
     if (all->failed)
@@ -169,18 +215,19 @@ bool audio_file_read(struct samples *out, const char *path, enum side side, stru
 {
     SNDFILE *sound = NULL;
     SF_INFO info = info_for(path);
-    int fd = -1;
+    struct view view = {.fd = -1};
     struct resampler resampler = {0};
     struct collector all = {0};
-    const bool ok = open_file(&fd, path, err) && open_sound(&sound, &info, fd, err) &&
-                    reopen_unfinished(&sound, &info, fd, err) && check_layout(&info, side, err) &&
+    const bool ok = open_file(&view.fd, path, err) && open_sound(&sound, &info, &view, err) &&
+                    reopen_to_the_end(&sound, &info, &view, err) &&
+                    check_layout(&info, side, err) &&
                     resampler_open(&resampler, (unsigned)info.samplerate, collect, &all, err) &&
-                    read_side(&all, &resampler, sound, info.channels, side, err);
+                    read_side(&all, &resampler, sound, &view, info.channels, side, err);
     resampler_close(&resampler);
     if (sound)
         sf_close(sound);
-    if (fd >= 0)
-        close(fd);
+    if (view.fd >= 0)
+        close(view.fd);
     if (!ok) {
         free(all.samples.data);
         return FAIL_WITHIN(err, "%s", path);

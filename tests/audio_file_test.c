@@ -98,6 +98,33 @@ static void careless_wav_headers_are_read(void **state)
     free(clean.data);
 }
 
+static void unfinished_gsm_is_read(void **state)
+{
+    (void)state;
+    save("a.wav", SF_FORMAT_WAV | SF_FORMAT_GSM610, 8000, 1);
+    const struct bytes file = test_read_file("a.wav");
+    memset(file.data + 4, 0, 4);
+    memset((uint8_t *)memmem(file.data, file.size, "data", 4) + 4, 0, 4);
+    test_write_file("a.wav", file.data, file.size);
+    free(file.data);
+    expect_tone("a.wav", SIDE_MONO, LEVEL);
+}
+
+/* As an encoder leaves it when it writes to a pipe, and is stopped within a frame. */
+static void an_mp3_with_no_index_is_read_to_its_end(void **state)
+{
+    (void)state;
+    save("a.mp3", SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III, 44100, 1);
+    const struct bytes file = test_read_file("a.mp3");
+    memset(memmem(file.data, file.size, "Xing", 4), 0, 4);
+    test_write_file("a.mp3", file.data, file.size - 9);
+    free(file.data);
+    struct samples audio;
+    assert_ok(audio_file_read(&audio, "a.mp3", SIDE_MONO, &err));
+    assert_in_range(audio.count, SAMPLE_RATE - 400, SAMPLE_RATE + 1000);
+    free(audio.data);
+}
+
 static void expect_error(const char *path, const char *words)
 {
     struct samples audio;
@@ -134,6 +161,8 @@ int main(void)
         scratch_test(formats_give_the_same_tone),
         scratch_test(stereo_needs_a_side),
         scratch_test(careless_wav_headers_are_read),
+        scratch_test(unfinished_gsm_is_read),
+        scratch_test(an_mp3_with_no_index_is_read_to_its_end),
         scratch_test(bad_files_name_their_fault),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
