@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     REQUEST_BYTES = 4000000
@@ -62,17 +63,19 @@ static bool read_take(struct recording *out, const struct candidate *it, size_t 
 {
     const struct import *import = it->import;
     struct line line = {.encoding = import->mode == MODE_FREE ? ENCODING_ULAW : ENCODING_PCM16};
-    char *path = NULL;
-    bool ok = import_side(&line.side, import, row, err) &&
-              table_path(&path, import->list, row, IMPORT_AUDIO, err) &&
-              line_send_file(&out->payloads, &line, path, err) &&
-              read_transcript(out, import, row, err);
-    free(path);
+    bool ok = read_transcript(out, import, row, err);
     const size_t room = REQUEST_BYTES / it->count,
                  words = out->transcript ? strlen(out->transcript) : 0;
     const size_t share = (room - words) / 2 * 2;
     ok = ok && (words <= room / 2 ||
                 FAIL(err, ERROR_INVALID, "the transcript is over %zu bytes", room / 2));
+    if (import->mode == MODE_FREE)
+        line.talk_seconds = (unsigned)MIN(share / SAMPLE_RATE, LINE_MAX_SECONDS);
+    char *path = NULL;
+    ok = ok && import_side(&line.side, import, row, err) &&
+         table_path(&path, import->list, row, IMPORT_AUDIO, err) &&
+         line_send_file(&out->payloads, &line, path, err);
+    free(path);
     if (ok && out->payloads.items[0].size > share)
         out->payloads.items[0].size = share;
     ok = ok && recording_wrap(out, err);

@@ -65,6 +65,13 @@ def test_a_spreadsheets_list_gives_a_report_that_is_safe_to_open(daemon, calls, 
     assert viv_json(*command, code=1)["already_enrolled"] == 1
 
 
+def test_a_caller_who_speaks_only_after_a_long_hold_is_enrolled(daemon, calls, tmp_path):
+    hold = b"\xff" * 8000 * 250
+    (tmp_path / "held.ulaw").write_bytes(hold + (calls / "story.ulaw").read_bytes())
+    (tmp_path / "list.csv").write_text("speaker,audio\npatient,held.ulaw")
+    assert viv_json("--state", daemon.state, "import", tmp_path / "list.csv")["enrolled"] == 1
+
+
 @pytest.mark.parametrize(
     ("how", "options"), [(signal.SIGINT, []), (signal.SIGKILL, ["--replace"])], ids=["int", "kill"]
 )
