@@ -243,14 +243,29 @@ bool config_name_changes(char names[CONFIG_NAMES_SIZE], const struct config *a,
     return *names;
 }
 
-/* libConfuse gives its error callback no context. */
-static _Thread_local struct error syntax_error;
-
-static void on_syntax_error(cfg_t *parser, const char *format, va_list args)
+/* libConfuse's messages quote the line, which may hold a password, and don't say what to do. */
+static void keep_quiet(cfg_t *parser, const char *format, va_list args)
 {
-    (void)parser;
-    if (!strstr(format, "end of file")) /* which is only the line's */
-        vsnprintf(syntax_error.message, sizeof syntax_error.message, format, args);
+    (void)parser, (void)format, (void)args;
+}
+
+static bool blame_syntax(const char *line, struct error *err)
+{
+    const int size = (int)strcspn(line, " \t=:");
+    for (const struct setting *setting = settings; setting < settings + COUNT(settings); setting++)
+        if (!strncasecmp(line, setting->name, (size_t)size) && !setting->name[size])
+            return FAIL(err, ERROR_INVALID,
+                        "expected %s = VALUE, in quotes if it is empty or has a space or any of "
+                        ",#()+=",
+                        setting->name);
+    return FAIL(err, ERROR_INVALID, "there is no setting named %.*s", size, line);
+}
+
+/* libConfuse would take the rest of such a value for a comment, and cut a path short. */
+static bool has_bare_hash(const char *line)
+{
+    const char *mark = strpbrk(line, "#\"'");
+    return mark && *mark == '#' && !strchr(" \t", mark[-1]);
 }
 
 /* One line at a time, because libConfuse 3.3 counts each comment as three lines. `seen` has the
@@ -264,13 +279,9 @@ static bool read_line(struct config *config, const char *line, unsigned number, 
     cfg_t *parser = cfg_init(options, CFGF_NOCASE);
     if (!parser)
         return FAIL_MEMORY(err);
-    cfg_set_error_function(parser, on_syntax_error);
-    error_set(&syntax_error, ERROR_INVALID, "expected NAME = VALUE");
-    bool ok = cfg_parse_buf(parser, line) == CFG_SUCCESS;
-    if (!ok && strncasecmp(line, "database", strcspn(line, " \t=")) == 0)
-        error_set(err, ERROR_INVALID, "expected database = 'CONNECTION STRING', in quotes");
-    else if (!ok) /* it quotes the line, which above may hold a password */
-        *err = syntax_error;
+    cfg_set_error_function(parser, keep_quiet);
+    bool ok = (!has_bare_hash(line) && cfg_parse_buf(parser, line) == CFG_SUCCESS) ||
+              blame_syntax(line, err);
     bool found = false;
     for (size_t i = 0; ok && i < COUNT(settings); i++) {
         const char *name = settings[i].name;

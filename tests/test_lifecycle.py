@@ -51,7 +51,9 @@ def test_a_second_daemon_leaves_the_first_alone(daemon, tmp_path):
         ("listen = 7330", "not HOST:PORT"),
         ("early_verdicts = maybe", "neither true nor false"),
         ("false_accept_rate = 50%", "false-accept rate"),
-        ("decoder =", "expected NAME = VALUE"),
+        ("decoder =", "expected decoder = VALUE"),
+        ("allowed_peers = 10.0.0.5, 10.0.0.6", "expected allowed_peers = VALUE, in quotes"),
+        ("key_file = /keys/#2/key", "expected key_file = VALUE, in quotes"),
     ],
 )
 def test_a_bad_setting_is_refused_by_its_line(tmp_path, line, words):
