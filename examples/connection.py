@@ -25,8 +25,8 @@ switches = viv_pb2_grpc.SwitchesStub(_channel)
 AUTH = [("authorization", "Bearer " + os.environ["VIVD_TOKEN"].strip())]
 
 
-def claim(speaker: str) -> viv.Order:
-    return viv.Order(verify=viv.Order.Claim(speaker=speaker))
+def claim(speaker: str = "", step: str = "") -> viv.Order:
+    return viv.Order(verify=viv.Order.Claim(speaker=speaker, step=step))
 
 
 def words(outcome: viv.Outcome) -> tuple[str, str]:
@@ -34,10 +34,10 @@ def words(outcome: viv.Outcome) -> tuple[str, str]:
     return viv.Verdict.Name(outcome.verdict).lower(), viv.Reason.Name(outcome.reason).lower()
 
 
-def create_ticket(speaker: str) -> str:
-    return switches.CreateTicket(claim(speaker), metadata=AUTH, timeout=5).ticket
+def create_ticket(order: viv.Order) -> str:
+    return switches.CreateTicket(order, metadata=AUTH, timeout=5).ticket
 
 
-def await_verdict(ticket: str, timeout: float) -> tuple[str, str]:
+def await_outcome(ticket: str, timeout: float) -> viv.Outcome:
     events = switches.WatchTicket(viv.TicketRef(ticket=ticket), metadata=AUTH, timeout=timeout)
-    return words(list(events)[-1].outcome)
+    return list(events)[-1].outcome

@@ -10,7 +10,7 @@ from email.message import Message
 from urllib.parse import unquote
 
 import grpc
-from connection import await_verdict, create_ticket
+from connection import await_outcome, claim, create_ticket, words
 
 
 class Call(socketserver.StreamRequestHandler):
@@ -22,10 +22,10 @@ class Call(socketserver.StreamRequestHandler):
         return reply
 
     def verify(self, uuid: str, speaker: str) -> tuple[str, str]:
-        ticket = create_ticket(speaker)
+        ticket = create_ticket(claim(speaker))
         self.command(f"api {API} {uuid} start {URL}?ticket={ticket}&rate=8000 mono 8k")
         try:
-            return await_verdict(ticket, timeout=30)
+            return words(await_outcome(ticket, timeout=30))
         finally:
             self.command(f"api {API} {uuid} stop")
 

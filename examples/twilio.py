@@ -12,35 +12,46 @@ import os
 import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
-from xml.sax.saxutils import quoteattr
+from xml.sax.saxutils import escape, quoteattr
 
 import grpc
-from connection import await_verdict, create_ticket
+import viv_pb2 as viv
+from connection import AUTH, await_outcome, claim, create_ticket, verifier
 
 ASK = '<Gather action="/claim"><Say>Enter your account number, then the pound key.</Say></Gather>'
 VERIFIED = "<Say>Thank you. You are verified.</Say>"  # your self-service menu goes here
 AGENT = "<Say>Please hold for an agent.</Say><Enqueue>agents</Enqueue>"
 
 
-def listen(speaker: str, tries: int, prompt: str) -> str:
+def prompt(step: viv.Step) -> str:
+    return {
+        viv.PHRASE: "Please say your pass phrase.",
+        viv.DIGITS: f"Please repeat these digits: {', '.join(step.prompt)}.",
+        viv.FREE: "Please tell me, in a few sentences, why you are calling.",
+        viv.ANSWER: step.prompt,
+    }[step.ask]
+
+
+def listen(step: viv.Step) -> str:
     """<Connect> waits until vivd closes the stream, and then Twilio asks for the result."""
-    ticket = create_ticket(speaker)
+    ticket = create_ticket(claim(step=step.id))
     return (
-        f"<Say>{prompt}</Say><Connect><Stream url={quoteattr(STREAM_URL)}>"
+        f"<Say>{escape(prompt(step))}</Say><Connect><Stream url={quoteattr(STREAM_URL)}>"
         f'<Parameter name="ticket" value="{ticket}"/></Stream></Connect>'
-        f"<Redirect>/result/{ticket}/{speaker}/{tries}</Redirect>"
+        f"<Redirect>/result/{ticket}</Redirect>"
     )
 
 
 def next_step(path: str, form: dict[str, str]) -> str:
     match path.split("/")[1:]:
         case ["claim"] if form.get("Digits", "").isdigit():
-            return listen(form["Digits"], 1, "Please say your pass phrase.")
-        case ["result", ticket, speaker, tries]:
-            verdict, _ = await_verdict(ticket, timeout=5)
-            if verdict == "inconclusive" and int(tries) < 3:
-                return listen(speaker, int(tries) + 1, "Please say it again.")
-            return VERIFIED if verdict == "accept" else AGENT
+            request = viv.BeginRequest(speaker=form["Digits"])
+            return listen(verifier.Begin(request, metadata=AUTH, timeout=5))
+        case ["result", ticket]:
+            outcome = await_outcome(ticket, timeout=5)
+            if outcome.verdict == viv.ACCEPT:
+                return VERIFIED
+            return listen(outcome.next) if outcome.next.id else AGENT
     return ASK + AGENT
 
 

@@ -5,6 +5,7 @@ import hmac
 import http.client
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from urllib.parse import urlencode
 from xml.etree import ElementTree
 
 import pytest
-from harness import BUILD, SOURCE, TIMEOUT, Daemon, chunks
+from harness import BUILD, SOURCE, TIMEOUT, Daemon, chunks, pb
 from switchboard import endpoint, pcm, rtp_packets, send_websocket, serve_switches, twilio_messages
 
 
@@ -126,3 +127,22 @@ def test_the_twilio_webhook(environment, switched, voices):
         assert "verified" in speak(again, voices.genuine).findtext("Say")
         assert speak(post(claim, Digits="1001"), voices.impostor).find("Enqueue") is not None
         assert post(claim, Digits="9").find("Enqueue") is not None
+
+        questions = [pb.Question(prompt=f"<{n}> & up?", answer=n) for n in ("15213", "90210")]
+        switched.admin.SetQuestions(speaker="1002", questions=questions)
+        assert post(claim, Digits="1002").findtext("Say") == "<15213> & up?"
+
+        # A watch list's hold is inconclusive, but gives the caller no second try.
+        switched.admin.SetGroup(group="fraud", watch=pb.HOLD, false_match_rate="20%")
+        switched.admin.AddMembers(group="fraud", speakers=["ada"])
+        held = speak(post(claim, Digits="1001"), voices.genuine)
+        switched.admin.DeleteGroup(group="fraud")
+        assert held.find("Enqueue") is not None
+
+
+def test_the_dialplan_has_a_prompt_for_all_that_vivd_may_ask():
+    dialplan = (SOURCE / "etc/asterisk/vivd.conf").read_text()
+    asks = re.findall(r"^exten => (\w+),", dialplan.split("[vivd-ask]")[1], re.M)
+    assert {*asks} == {"take", *(name.lower() for name, number in pb.Mode.items() if number)}
+    made = re.findall(r"^speak (\S+)", (SOURCE / "etc/asterisk/make-prompts").read_text(), re.M)
+    assert {*re.findall(r"vivd/(\w+)[,)]", dialplan)} <= {*made}
