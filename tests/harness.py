@@ -178,7 +178,7 @@ class Daemon:
         if POSTGRES and "database" not in settings:
             settings["database"] = database_for(POSTGRES, self.folder)
         self.database = settings.get("database")
-        settings = {"database_timeout_ms": 1000 * TIMEOUT, **settings}
+        settings = {"database_timeout_ms": 120000, **settings}
         settings = {name: value for name, value in settings.items() if value is not None}
         config.write_text("".join(f'{name} = "{value}"\n' for name, value in settings.items()))
         address = self.state / "address"
