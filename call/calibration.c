@@ -15,7 +15,9 @@ enum { MIN_TARGETS = 20, MIN_IMPOSTORS = 200, MAX_FILE_BYTES = 1 << 16 };
 
 static const double largest = 1e9; /* so that no score overflows a float */
 
-static const char *const keys[] = {"scale", "offset", "tail_origin", "tail_slope", "weight"};
+static const char *const keys[] = {"scale",      "offset", "tail_origin",
+                                   "tail_slope", "weight", "network"};
+enum { REQUIRED_KEYS = 4 };
 
 double calibration_score(const struct calibration *calibration, double evidence)
 {
@@ -27,6 +29,13 @@ double calibration_threshold(const struct calibration *calibration, double false
     if (!(false_accept_rate > 0 && false_accept_rate < 1))
         return INFINITY;
     return calibration->tail_origin - calibration->tail_slope * probit(false_accept_rate);
+}
+
+bool calibration_suits(const struct calibration *calibration, unsigned network, struct error *err)
+{
+    return calibration->network == 0 || calibration->network == network ||
+           FAIL(err, ERROR_PRECONDITION,
+                "it was fitted with another voice network, so its false-accept rates don't hold");
 }
 
 static bool parse_line(double values[], char *line, struct error *err)
@@ -49,15 +58,17 @@ static bool parse_line(double values[], char *line, struct error *err)
 
 static bool parse(struct calibration *out, char *text, struct error *err)
 {
-    double values[COUNT(keys)] = {NAN, NAN, NAN, NAN, NAN};
+    double values[COUNT(keys)] = {NAN, NAN, NAN, NAN, NAN, NAN};
     for (unsigned line = 1; text; line++)
         if (!parse_line(values, strsep(&text, "\n"), err))
             return FAIL_WITHIN(err, "line %u", line);
-    for (size_t i = 0; i < COUNT(keys) - 1; i++) /* the weight is optional */
-        if (isnan(values[i]))
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        if (isnan(values[i]) && i < REQUIRED_KEYS)
             return FAIL(err, ERROR_INVALID, "%s is missing", keys[i]);
-    const struct calibration read = {values[0], values[1], values[2], values[3],
-                                     isnan(values[4]) ? 0 : values[4]};
+        values[i] = isnan(values[i]) ? 0 : values[i];
+    }
+    const struct calibration read = {values[0], values[1], values[2],
+                                     values[3], values[4], values[5]};
     if (read.scale <= 0 || read.tail_slope <= 0)
         return FAIL(err, ERROR_INVALID, "scale and tail_slope must be above zero");
     *out = read;
@@ -88,6 +99,9 @@ static bool write_file(const struct calibration *calibration, const char *path)
     if (calibration->weight != 0)
         fprintf(file, "# evidence = first score + weight * likeness\nweight = %.9g\n",
                 calibration->weight);
+    if (calibration->network != 0)
+        fprintf(file, "# It holds for this voice network alone.\nnetwork = %.0f\n",
+                calibration->network);
     const bool written = !fflush(file) && !fsync(fileno(file));
     return !fclose(file) && written;
 }

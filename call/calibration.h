@@ -13,10 +13,14 @@ struct calibration {
     double tail_origin, tail_slope;
     /* For a second opinion alone: evidence = first score + weight * the network's likeness. */
     double weight;
+    double network; /* models_network() of the set that it was fitted with, or 0 if unknown */
 };
 
 bool calibration_load(struct calibration *out, const char *path, struct error *err);
 bool calibration_save(const struct calibration *calibration, const char *path, struct error *err);
+
+/* ERROR_PRECONDITION if it was fitted with another network, whose evidence has another scale. */
+bool calibration_suits(const struct calibration *calibration, unsigned network, struct error *err);
 
 /* Fits to the evidence of labelled calls. */
 bool calibration_fit(struct calibration *out, const float *targets, size_t target_count,

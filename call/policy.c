@@ -1,5 +1,6 @@
 #include "call/policy.h"
 
+#include "base/bytes.h"
 #include "base/text.h"
 
 #include <limits.h>
@@ -57,6 +58,27 @@ bool policy_default(struct policy *out, const struct models *models, struct erro
            load_if_any(&out->digit_calibration, models, "calibration-digits", err) &&
            load_if_any(&out->turn_calibration, models, scorer_files[SCORER_NETWORK], err) &&
            policy_set_scorer(out, SCORER_BOTH, models, err);
+}
+
+bool policy_suits(const struct policy *policy, const struct models *models, struct error *err)
+{
+    const struct {
+        const char *options;
+        const struct calibration *calibration;
+    } all[] = {
+        {"phrase", &policy->calibration},
+        {"digits", &policy->digit_calibration},
+        {"free", &policy->free_calibration},
+        {"free --scorer network", &policy->turn_calibration},
+        {"phrase --embedding-model", &policy->appeals.phrase},
+        {"digits --embedding-model", &policy->appeals.digits},
+        {"free --embedding-model", &policy->appeals.free},
+    };
+    for (size_t i = 0; i < COUNT(all); i++)
+        if (!calibration_suits(all[i].calibration, models_network(models), err))
+            return FAIL_WITHIN(err, "make a new calibration with viv calibrate --mode %s",
+                               all[i].options);
+    return true;
 }
 
 static bool check_rate(double rate, struct error *err)

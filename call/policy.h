@@ -48,6 +48,9 @@ bool policy_default(struct policy *out, const struct models *models, struct erro
 bool policy_set_scorer(struct policy *policy, enum scorer scorer, const struct models *models,
                        struct error *err);
 
+/* Refuses any of its calibrations that was fitted with another voice network. */
+bool policy_suits(const struct policy *policy, const struct models *models, struct error *err);
+
 /* A followed call has none, since its accept must come while it can still be followed. */
 static inline bool policy_has_appeals(const struct policy *policy)
 {

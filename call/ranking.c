@@ -25,7 +25,8 @@ bool ranker_load_kind(struct ranker *out, const struct models *models, enum sket
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", models_folder(models), ranker_file(kind));
-    if (calibration_load(&out->of[kind], path, err))
+    if (calibration_load(&out->of[kind], path, err) &&
+        calibration_suits(&out->of[kind], models_network(models), err))
         return true;
     err->code = ERROR_PRECONDITION;
     return FAIL_WITHIN(err, "groups need a calibration from viv eval-groups --fit");

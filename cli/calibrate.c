@@ -136,6 +136,16 @@ static bool print_fit(const struct cli *cli, const struct calibration *fit, cons
     return ok;
 }
 
+static bool name_network(struct calibration *fit, const char *set, struct error *err)
+{
+    struct models *models = NULL;
+    if (!models_load(&models, set, err))
+        return false;
+    fit->network = models_network(models);
+    models_free(models);
+    return true;
+}
+
 bool command_calibrate(struct cli *cli, struct error *err)
 {
     const char *path = NULL;
@@ -168,10 +178,13 @@ bool command_calibrate(struct cli *cli, struct error *err)
     /* A call cut short by the old calibration would hide the evidence that it had still to give. */
     options.no_early = options.no_early || !cli_names_daemon(cli);
     options.network_alone = options.embedding_model != NULL;
+    bool scored_here = false;
     for (size_t i = 0; ok && i < cli->operands.count; i++) {
         const char *source = cli->operands.items[i];
         struct stat status;
-        if (!stat(source, &status) && S_ISDIR(status.st_mode))
+        const bool corpus = !stat(source, &status) && S_ISDIR(status.st_mode);
+        scored_here |= corpus && !cli_names_daemon(cli);
+        if (corpus)
             ok = add_corpus(&pool, &likeness, cli, &options, source, err);
         else if (options.embedding_model)
             ok = FAIL(err, ERROR_INVALID, "--embedding-model needs a corpus, and %s is none",
@@ -180,7 +193,8 @@ bool command_calibrate(struct cli *cli, struct error *err)
             ok = add_results(&pool, source, err);
     }
     struct calibration fit;
-    ok = ok && fit_pool(&fit, &pool, &likeness, err);
+    ok = ok && fit_pool(&fit, &pool, &likeness, err) &&
+         (!scored_here || name_network(&fit, options.models, err));
     if (ok)
         fit.tail_origin += margin / fit.scale;
     ok = ok && calibration_save(&fit, path, err) && print_fit(cli, &fit, &pool, err);

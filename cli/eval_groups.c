@@ -53,6 +53,7 @@ static bool fit(const struct survey *surveys, size_t count, const struct models 
         return false;
     fitted.tail_slope = (highest[1] - highest[0]) / (probit(rates[0]) - probit(rates[1]));
     fitted.tail_origin = highest[0] + fitted.tail_slope * probit(rates[0]);
+    fitted.network = models_network(models);
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", models_folder(models), ranker_file(surveys->kind));
     return calibration_save(&fitted, path, err);

@@ -56,7 +56,8 @@ static bool load_policy(struct policy *policy, const struct config *config,
            (!*config->digit_calibration ||
             calibration_load(&policy->digit_calibration, config->digit_calibration, err)) &&
            (!*config->free_calibration ||
-            calibration_load(&policy->free_calibration, config->free_calibration, err));
+            calibration_load(&policy->free_calibration, config->free_calibration, err)) &&
+           policy_suits(policy, models, err);
 }
 
 bool daemon_configure(struct daemon *daemon, const struct config *config, struct error *err)

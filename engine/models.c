@@ -231,6 +231,11 @@ const char *models_id(const struct models *models)
     return models->id;
 }
 
+unsigned models_network(const struct models *models)
+{
+    return (unsigned)(models->network_digest % 999999999) + 1;
+}
+
 const char *models_folder(const struct models *models)
 {
     return models->folder;

@@ -17,6 +17,9 @@ void models_free(struct models *models);
 /* A digest of all that a voiceprint depends on. Voiceprints mean nothing under another. */
 const char *models_id(const struct models *models);
 
+/* Tells voice networks apart: a number of up to nine digits, and never 0. */
+unsigned models_network(const struct models *models);
+
 /* The folder that the set was loaded from. Its `calibration` file is the default calibration. */
 const char *models_folder(const struct models *models);
 

@@ -95,7 +95,7 @@ static void the_file_is_read_back_or_refused(void **state)
 {
     (void)state;
     struct error err;
-    const struct calibration saved = {2.5, -1.25, 0.5, 0.75, 0};
+    const struct calibration saved = {2.5, -1.25, 0.5, 0.75, 0, 987654321};
     struct calibration loaded;
     assert_ok(calibration_save(&saved, "file", &err));
     assert_ok(calibration_load(&loaded, "file", &err));
@@ -148,13 +148,19 @@ const char *models_folder(const struct models *models)
     return ".";
 }
 
+unsigned models_network(const struct models *models)
+{
+    (void)models;
+    return 1;
+}
+
 static void the_default_policy_needs_the_models_calibration(void **state)
 {
     (void)state;
     struct error err;
     struct policy policy;
     assert_fails(policy_default(&policy, NULL, &err), ERROR_NOT_FOUND, "calibration");
-    const struct calibration shipped = {2, 1, 0, 1, 0};
+    const struct calibration shipped = {2, 1, 0, 1, 0, 0};
     assert_ok(calibration_save(&shipped, "calibration", &err));
     assert_ok(policy_default(&policy, NULL, &err));
     assert_memory_equal(&policy.calibration, &shipped, sizeof shipped);

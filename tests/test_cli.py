@@ -4,6 +4,7 @@ import csv
 import fcntl
 import json
 import random
+import shutil
 import signal
 import socket
 import subprocess
@@ -264,6 +265,21 @@ def test_a_bad_corpus_spares_earlier_results(daemon, corpus, name, line, code, c
         assert cause in viv(*where, "eval", corpus, "--out", results, code=code).stderr
     assert [path.read_text() for path in corpus.glob("results*")] == ["earlier"]
     wait_for(lambda: daemon.query("SELECT count(*) FROM speakers") == before)
+
+
+def test_the_daemon_refuses_a_calibration_of_another_network(voice_folder, tmp_path):
+    corpus = shutil.copytree(voice_folder, tmp_path / "corpus")
+    trials = [trial for trial in rows(corpus / "trials.tsv") if trial["kind"] != "wrong-text"]
+    write_list(corpus / "trials.tsv", trials[0].keys(), *[t.values() for t in trials * 9])
+    site, config = tmp_path / "site", tmp_path / "vivd.conf"
+    viv("calibrate", corpus, "--out", site)
+    config.write_text(f"calibration = {site}\n")
+    rest, network = site.read_text().split("network = ")
+    for named, code in ((network, 0), (int(network) - 1, 2)):
+        site.write_text(f"{rest}network = {named}")
+        command = [BUILD / "vivd", "--check-config", config]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert (done.returncode, "another voice network" in done.stderr) == (code, code != 0)
 
 
 def test_a_calibration_is_fitted_and_used(corpus, tmp_path):
