@@ -66,6 +66,10 @@ static const char *end_of_text(const char *text)
 
 static bool decode(char **out, struct bytes raw, const char *path, struct error *err)
 {
+    if (raw.size >= 4 && !memcmp(raw.data, "PK\3\4", 4))
+        return FAIL(err, ERROR_INVALID,
+                    "%s is a workbook, a document or an archive; save it as CSV or text, in UTF-8",
+                    path);
     const bool wide =
         raw.size >= 2 && (!memcmp(raw.data, "\xff\xfe", 2) || !memcmp(raw.data, "\xfe\xff", 2));
     size_t room = wide ? raw.size / 2 * 3 : raw.size;

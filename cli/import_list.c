@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/import.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 
 static const struct table_column columns[IMPORT_COLUMNS] = {
@@ -9,6 +10,16 @@ static const struct table_column columns[IMPORT_COLUMNS] = {
     {"text", false},    {"side", false},       {"consent", false},
     {"group", false},   {"transcript", false}, {"language", false},
 };
+
+/* Several long numbers round to one such id, whose voiceprint would then mix their voices. */
+static bool check_id(const char *id, struct error *err)
+{
+    return fnmatch("[1-9]?([.,]+([0-9]))E++([0-9])", id, FNM_EXTMATCH) != 0 ||
+           FAIL(
+               err, ERROR_INVALID,
+               "a spreadsheet has rounded the id %s: format that column as text, and fill it again",
+               id);
+}
 
 bool import_read(struct import *import, const char *path, struct error *err)
 {
@@ -21,7 +32,8 @@ bool import_read(struct import *import, const char *path, struct error *err)
     if (table_rows(import->list) == 0)
         return FAIL(err, ERROR_INVALID, "%s lists no recordings", path);
     for (size_t row = 0; row < table_rows(import->list); row++)
-        if (!import_side(&(enum side){0}, import, row, err))
+        if (!check_id(table_cell(import->list, row, name), err) ||
+            !import_side(&(enum side){0}, import, row, err))
             return FAIL_AT_ROW(import->list, row, err);
     return groups_by_column(&import->speakers, import->list, name, err);
 }

@@ -112,6 +112,9 @@ def test_a_second_run_goes_on_where_the_first_stopped(daemon, calls, tmp_path, h
         ("name,audio\na,b.wav", "no column named speaker"),
         ("speaker,audio\n", "no recordings"),
         ("speaker,audio,side\na,b.wav,1", "line 2: the side is left or right"),
+        ("speaker,audio\n1,a.wav\n1.23457E+11,b.wav", "line 3: a spreadsheet has rounded the id"),
+        ("speaker;audio\n4,1E+15;b.wav", "line 2: a spreadsheet has rounded the id"),
+        ("PK\3\4\0\0", "is a workbook"),
     ],
 )
 def test_a_bad_list_is_refused_before_any_work(daemon, tmp_path, text, words):
