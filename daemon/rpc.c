@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "daemon/bearers.h"
 #include "daemon/chain.h"
+#include "daemon/rpc_connection.h"
 #include "store/tokens.h"
 
 #include <stdlib.h>
@@ -25,14 +26,6 @@ const struct service rpc_services[] = {
     {"grpc.reflection.v1.ServerReflection", reflection_methods},
     {"grpc.reflection.v1alpha.ServerReflection", reflection_methods},
     {0},
-};
-
-struct connection {
-    struct link *link;
-    struct daemon *daemon;
-    struct loop *loop;
-    struct grpc *grpc;
-    size_t calls; /* in progress */
 };
 
 /* An RPC, with what its method has no need to see. */
@@ -296,7 +289,7 @@ static bool take_streamed_request(struct exchange *exchange, const uint8_t *data
     return ok;
 }
 
-static void on_message(void *owner, const uint8_t *data, size_t size)
+void exchange_message(void *owner, const uint8_t *data, size_t size)
 {
     struct exchange *exchange = owner;
     const bool first = !exchange->asked;
@@ -318,7 +311,7 @@ static void on_message(void *owner, const uint8_t *data, size_t size)
         rpc_finish(&exchange->rpc, &err);
 }
 
-static void on_end(void *owner)
+void exchange_end(void *owner)
 {
     struct exchange *exchange = owner;
     if (!exchange->asked)
@@ -327,7 +320,7 @@ static void on_end(void *owner)
         exchange->method->end(&exchange->rpc);
 }
 
-static void on_lost(void *owner)
+void exchange_lost(void *owner)
 {
     forget(owner);
 }
@@ -406,87 +399,9 @@ static bool open_exchange(struct connection *connection, struct grpc_stream *str
     return true;
 }
 
-static void on_open(void *connection, struct grpc_stream *stream,
-                    const struct grpc_headers *headers)
+void exchange_open(void *connection, struct grpc_stream *stream, const struct grpc_headers *headers)
 {
     struct error err;
     if (!open_exchange(connection, stream, headers, &err))
         grpc_finish(stream, &err);
 }
-
-/* ---- Connections ---- */
-
-static void on_ready(void *context)
-{
-    const struct connection *connection = context;
-    if (connection->calls == 0)
-        link_rest(connection->link);
-}
-
-static void on_wake(void *context)
-{
-    const struct connection *connection = context;
-    link_wake(connection->link);
-}
-
-static void *open_connection(struct link *link, struct daemon *daemon, struct loop *loop)
-{
-    static const struct grpc_handler handler = {.ready = on_ready,
-                                                .open = on_open,
-                                                .wake = on_wake,
-                                                .message = on_message,
-                                                .end = on_end,
-                                                .lost = on_lost};
-    struct connection *connection = malloc(sizeof *connection);
-    if (!connection)
-        return NULL;
-    *connection = (struct connection){.link = link, .daemon = daemon, .loop = loop};
-    if (grpc_new(&connection->grpc, &handler, connection, &(struct error){0}))
-        return connection;
-    free(connection);
-    return NULL;
-}
-
-static bool receive(void *state, const uint8_t *data, size_t size, struct error *err)
-{
-    const struct connection *connection = state;
-    return grpc_receive(connection->grpc, data, size, err);
-}
-
-static bool flush(void *state, struct error *err)
-{
-    const struct connection *connection = state;
-    for (size_t size = 1; size > 0 && !link_is_full(connection->link);) {
-        const uint8_t *data;
-        if (!grpc_output(connection->grpc, &data, &size, err))
-            return false;
-        if (size > 0)
-            link_send(connection->link, data, size);
-    }
-    if (grpc_is_over(connection->grpc))
-        link_close(connection->link);
-    return true;
-}
-
-static void drain(void *state)
-{
-    const struct connection *connection = state;
-    grpc_drain(connection->grpc);
-}
-
-static void close_connection(void *state)
-{
-    struct connection *connection = state;
-    grpc_free(connection->grpc);
-    free(connection);
-}
-
-static size_t weigh(const void *state)
-{
-    const struct connection *connection = state;
-    return grpc_weight(connection->grpc);
-}
-
-const struct protocol grpc_protocol = {
-    "gRPC", open_connection, receive, flush, drain, close_connection, weigh,
-};

@@ -1,190 +1,12 @@
 #include "daemon/session.h"
 
 #include "base/clock.h"
-#include "daemon/backlog.h"
 #include "daemon/bearers.h"
-#include "daemon/detour.h"
 #include "daemon/lockout.h"
-#include "daemon/meter.h"
-#include "daemon/watch.h"
-#include "store/privacy.h"
-#include "store/tokens.h"
+#include "daemon/session_jobs.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-struct session {
-    /* The loop's. Each packet touches the first few, which share a cache line. */
-    struct backlog backlog;
-    size_t appetite; /* the samples that it should hold before it is worth a worker's time */
-    int64_t heard_ms;
-    struct audio_format format; /* fixed once `begun` */
-    bool begun, ended, busy, failed;
-    struct daemon *daemon;
-    struct loop *loop;
-    const struct transport *transport;
-    void *context; /* NULL once abandoned */
-    struct resident resident;
-    struct event *timer;
-    int64_t opened_ms;
-    struct outcome
-        excuse; /* from session_give_up(); fixed once `ended`, so the last job may read it */
-    bool has_excuse;
-    struct error failure;
-    struct meter meter;
-
-    /* The job's, while `busy`. */
-    struct job job;
-    struct backlog batch;
-    size_t next_appetite;
-    bool last_batch, concluded, has_news;
-    struct outcome news;
-    const char *failure_reason;
-    char id[UUID_TEXT_SIZE];
-    struct detour detour;
-    struct attempt attempt;
-    max_align_t mode_state[];
-};
-
-/* ---- On a worker, and the store's thread ---- */
-
-static struct store_audit audit_row(const struct session *session)
-{
-    return (struct store_audit){
-        .speaker = order_speaker(&session->attempt.order),
-        .action = session->attempt.order.mode->action,
-        .actor = session->attempt.order.grant.actor,
-        .detail = *session->attempt.order.group ? session->attempt.order.group : NULL,
-        .call_id = session->id,
-        .transport = session->transport->name,
-        .model_id = models_id(session->daemon->models)};
-}
-
-/* By the clock, however slowly its audio comes. */
-static int64_t longest_ms(const struct session *session)
-{
-    const struct policy *policy = &session->attempt.order.policy;
-    return 2 * ((int64_t)policy->no_input_ms + policy->max_call_ms) +
-           session->daemon->config->stall_ms;
-}
-
-static bool audit_result(const struct session *session, struct store_tx *tx, struct error *err)
-{
-    const struct outcome *outcome = &session->attempt.result.outcome;
-    struct store_audit row = audit_row(session);
-    row.verdict = verdict_name(outcome->verdict);
-    row.reason = reason_name(outcome->reason);
-    row.scored = outcome->scored;
-    row.score = outcome->score;
-    row.speech_ms = outcome->speech_ms;
-    return store_add_audit(tx, &row, err) &&
-           (outcome->verdict != VERDICT_ACCEPT || store_note_use(tx, row.speaker, err));
-}
-
-static bool commit_result(struct job *job, struct store_tx *tx, struct error *err)
-{
-    struct session *session = OWNER(job, struct session, job);
-    struct attempt *attempt = &session->attempt;
-    const struct mode *mode = attempt->order.mode;
-    if (!store_check_grant(tx, &attempt->order.grant, err) ||
-        (!lockout_refused(attempt) && mode->settle && !mode->settle(attempt, tx, err)) ||
-        !watch_settle(attempt, audit_row(session), tx, err) || !lockout_settle(attempt, tx, err) ||
-        !audit_result(session, tx, err) ||
-        (!lockout_refused(attempt) && !attempt->result.sightings.held && mode->commit &&
-         !mode->commit(attempt, tx, err)))
-        return false;
-    if (attempt->result.locked_until_ms)
-        attempt->result.next = (struct step){0};
-    return true;
-}
-
-static bool commit_try(struct job *job, struct store_tx *tx, struct error *err)
-{
-    struct session *session = OWNER(job, struct session, job);
-    if ((session->has_news && !store_check_grant(tx, &session->attempt.order.grant, err)) ||
-        !lockout_advance(&session->attempt, tx, err))
-        return false;
-    session->concluded = lockout_refused(&session->attempt);
-    return !session->concluded || audit_result(session, tx, err);
-}
-
-static bool commit_failure(struct job *job, struct store_tx *tx, struct error *err)
-{
-    struct session *session = OWNER(job, struct session, job);
-    struct store_audit row = audit_row(session);
-    row.verdict = verdict_name(VERDICT_INCONCLUSIVE);
-    row.reason = session->failure_reason;
-    return store_add_audit(tx, &row, err) &&
-           lockout_abandon(&session->attempt, session->failure.code, tx, err);
-}
-
-/* The accept is committed like any other, but it is not the call's end. */
-static bool is_followed(const struct session *session)
-{
-    return session->has_news && session->news.verdict == VERDICT_ACCEPT;
-}
-
-static bool wrap_up(struct session *session, struct error *err)
-{
-    struct attempt *attempt = &session->attempt;
-    const struct mode *mode = attempt->order.mode;
-    session->concluded = true;
-    session->job.commit = commit_result;
-    return watch_search(attempt, err) && (!mode->conclude || mode->conclude(attempt, err));
-}
-
-static bool take_detour(struct job *job, struct error *err)
-{
-    struct session *session = OWNER(job, struct session, job);
-    return detour_take(&session->detour, session->daemon, &session->attempt, err) &&
-           wrap_up(session, err);
-}
-
-static bool hear_batch(struct job *job, struct error *err)
-{
-    struct session *session = OWNER(job, struct session, job);
-    struct attempt *attempt = &session->attempt;
-    const struct mode *mode = attempt->order.mode;
-    job->commit = NULL;
-    if (!attempt->call && !lockout_check(attempt, err))
-        return false;
-    if (lockout_refused(attempt)) {
-        session->concluded = true;
-        job->commit = commit_result;
-        return true;
-    }
-    if ((!attempt->call &&
-         (!watch_prepare(attempt, err) || !mode->start(attempt, session->format, err))) ||
-        !dictation_collect(attempt, err) || !backlog_play(&session->batch, attempt, err) ||
-        (session->last_batch && !session->has_excuse && !call_finish(attempt->call, err)))
-        return false;
-    session->next_appetite = call_appetite(attempt->call);
-    session->has_news = call_news(&session->news, attempt->call);
-    const struct outcome *outcome =
-        is_followed(session) ? &session->news : call_outcome(attempt->call);
-    if (!outcome && session->last_batch && session->has_excuse)
-        outcome = &session->excuse;
-    const bool telling = session->has_news && session->news.scored && session->transport->news;
-    if (!outcome && lockout_is_due(attempt, telling))
-        job->commit = commit_try;
-    if (!outcome)
-        return !session->last_batch || FAIL(err, ERROR_INTERNAL, "the call ended with no outcome");
-    attempt->result.outcome = *outcome;
-    job->unhurried = false;
-    return detour_plan(&session->detour, session->daemon, attempt, err) &&
-           (session->detour.due || wrap_up(session, err));
-}
-
-static bool work(struct job *job, struct error *err)
-{
-    struct meter *meter = &OWNER(job, struct session, job)->meter;
-    meter_start_work(meter);
-    const bool ok = hear_batch(job, err);
-    meter_stop_work(meter);
-    return ok;
-}
-
-/* ---- On the loop ---- */
 
 static void session_free(struct session *session)
 {
@@ -231,7 +53,7 @@ static void dispatch(struct session *session)
         session->failure_reason = failure == ERROR_CANCELLED   ? "abandoned"
                                   : failure == ERROR_NOT_FOUND ? "not_enrolled"
                                                                : "error";
-        session->job = (struct job){.commit = commit_failure, .done = on_failure_audited};
+        session->job = (struct job){.commit = session_commit_failure, .done = on_failure_audited};
     } else {
         const struct backlog spent = session->batch;
         session->batch = session->backlog;
@@ -240,7 +62,7 @@ static void dispatch(struct session *session)
         session->meter.sent_ns = clock_monotonic_ns();
         const bool live = !session->transport->recorded && !backlog_is_full(&session->batch);
         session->job.lane = live ? LANE_CALLS : LANE_RECORDINGS;
-        session->job.work = work;
+        session->job.work = session_work;
         session->job.done = on_batch_done;
         session->job.unhurried = live && !session->ended;
     }
@@ -276,13 +98,13 @@ static void on_batch_done(struct job *job, const struct error *err)
     struct attempt *attempt = &session->attempt;
     if (session->detour.due && !err) {
         job->lane = session->detour.lane;
-        job->work = take_detour;
+        job->work = session_take_detour;
         loop_submit(session->loop, job);
         return;
     }
     lockout_confirm(attempt, !err);
     const bool followed =
-        !err && is_followed(session) && attempt->result.outcome.verdict == VERDICT_ACCEPT;
+        !err && session_is_followed(session) && attempt->result.outcome.verdict == VERDICT_ACCEPT;
     if (followed) {
         listen_on(session);
     } else if (session->concluded && !err) {
@@ -411,6 +233,14 @@ void session_abandon(struct session *session)
         return;
     session->context = NULL;
     session_fail(session, &(struct error){ERROR_CANCELLED, "the call was abandoned"});
+}
+
+/* By the clock, however slowly its audio comes. */
+static int64_t longest_ms(const struct session *session)
+{
+    const struct policy *policy = &session->attempt.order.policy;
+    return 2 * ((int64_t)policy->no_input_ms + policy->max_call_ms) +
+           session->daemon->config->stall_ms;
 }
 
 /* The call's own timers count audio. This one is for audio that stops, or only trickles. */
