@@ -1,4 +1,4 @@
-# Each folder lists its own sources and tests in local.am.
+# Each folder lists its own sources in local.am.
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(builddir) $(DEPS_CFLAGS)
 # `make WERROR=-Werror` makes warnings errors.
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
@@ -20,18 +20,12 @@ EXTRA_DIST =
 include base/local.am
 include codecs/local.am
 include engine/local.am
-include engine/tests.am
 include call/local.am
-include call/cascade.am
-include call/policy.am
-include call/talk.am
 include proto/local.am
 include store/local.am
 include channels/local.am
 include daemon/local.am
 include cli/local.am
-include call/words.am
-include daemon/groups.am
 include bench/local.am
 include tests/local.am
 include packaging/local.am
