@@ -4,10 +4,10 @@
 #include "cli/output.h"
 #include "cli/parallel.h"
 #include "cli/progress.h"
+#include "engine/layer.h"
 #include "engine/model_set.h"
 #include "engine/script_graphs.h"
 #include "engine/training.h"
-#include "engine/trunk.h"
 
 #include <stdlib.h>
 

@@ -11,5 +11,6 @@ const struct kernels LEVELLED(kernels) = {
     .recall = LEVELLED(kernel_recall),
     .estimate = LEVELLED(kernel_estimate),
     .dense = LEVELLED(kernel_dense),
+    .convolve = LEVELLED(kernel_convolve),
     .step = LEVELLED(kernel_step),
 };

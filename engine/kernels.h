@@ -86,6 +86,18 @@ struct dense {
     const float *totals; /* of each output's weights */
 };
 
+/* Units by time, then band, then channel. */
+struct plane {
+    float *units;
+    size_t rows, bands, channels;
+};
+
+/* What a convolution sees about each place. Past the plane's edges it sees zeros. Its bands
+ * hold a multiple of 8 units. */
+struct window {
+    size_t rows, bands, stride;
+};
+
 struct kernels {
     const char *name;
     /* Fills all of `out`, with mel cepstra. */
@@ -112,6 +124,10 @@ struct kernels {
      * row is first rounded to DENSE_LEVELS steps from its least value to its greatest. */
     void (*dense)(float *out, const struct dense *layer, const float *in, size_t stride,
                   size_t rows);
+    /* Applies a layer to every window of a plane, which is rounded as a whole. `out` gives the
+     * places. `codes` has room for a byte a unit, with a window's size added to rows and bands. */
+    void (*convolve)(struct plane out, const struct dense *layer, struct plane in,
+                     struct window window, uint8_t *codes);
     /* One step of Viterbi's search, with no branch: adds to now[s] the best of before[s],
      * before[s - 1] and before[s - 2] - skip_cost, and notes how far back that lay. `count` is a
      * multiple of WIDEST. */

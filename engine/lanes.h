@@ -35,6 +35,7 @@ __typeof__(*((struct kernels *)0)->observe) LEVELLED(kernel_observe);
 __typeof__(*((struct kernels *)0)->recall) LEVELLED(kernel_recall);
 __typeof__(*((struct kernels *)0)->estimate) LEVELLED(kernel_estimate);
 __typeof__(*((struct kernels *)0)->dense) LEVELLED(kernel_dense);
+__typeof__(*((struct kernels *)0)->convolve) LEVELLED(kernel_convolve);
 __typeof__(*((struct kernels *)0)->step) LEVELLED(kernel_step);
 
 static inline lanes lanes_of(float value)

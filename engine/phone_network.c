@@ -1,8 +1,12 @@
 #include "engine/phone_network.h"
 
-#include "engine/trunk.h"
+#include "engine/layer.h"
 
 #include <stdlib.h>
+
+/* These mirror models/phone_network.py. */
+enum { STEM_FRAMES = 6, STEM_HOP = 2 };
+static const size_t dilations[] = {1, 2, 3, 1};
 
 enum { MARGIN = 20 }; /* frames; a fricative at either end may be too faint to count as loud */
 
@@ -13,8 +17,8 @@ static const float prior_weight = 0.8F, neighbour_weight = 0.5F;
 static const float any_cost = 1;
 
 struct phone_network {
-    struct trunk trunk;
-    struct dense output;
+    const struct kernels *kernels;
+    struct dense stem, delays[COUNT(dilations)], output;
     float log_priors[CLASSES];
 };
 
@@ -34,10 +38,16 @@ bool phone_network_read(struct phone_network **out, struct bytes file, struct er
     struct phone_network *network = *out = calloc(1, sizeof *network);
     if (!network)
         return FAIL_MEMORY(err);
+    network->kernels = kernels_best();
     struct reader reader = {file, false};
     unpack_tag(&reader, "vivp");
-    if (!trunk_read(&network->trunk, &reader, err) ||
-        !layer_read(&network->output, &reader, network->trunk.stem.outputs, err))
+    if (!layer_read(&network->stem, &reader, (size_t)STEM_FRAMES * BANDS, err))
+        return false;
+    const size_t width = network->stem.outputs;
+    for (size_t i = 0; i < COUNT(dilations); i++)
+        if (!layer_read_delay(&network->delays[i], &reader, width, err))
+            return false;
+    if (!layer_read(&network->output, &reader, width, err))
         return false;
     unpack_floats(&reader, network->log_priors, CLASSES);
     reader.failed |= network->output.outputs != ROW;
@@ -48,7 +58,9 @@ void phone_network_free(struct phone_network *network)
 {
     if (!network)
         return;
-    trunk_free(&network->trunk);
+    layer_free(&network->stem);
+    for (size_t i = 0; i < COUNT(dilations); i++)
+        layer_free(&network->delays[i]);
     layer_free(&network->output);
     free(network);
 }
@@ -73,8 +85,9 @@ bool phone_network_score(struct sound_scores *out, const struct phone_network *n
     const size_t first = levels.first > MARGIN ? levels.first - MARGIN : 0;
     const size_t end =
         levels.end + MARGIN < utterance.frames.count ? levels.end + MARGIN : utterance.frames.count;
-    const size_t rows = levels.loud ? trunk_rows(end - first) : 0;
-    const size_t width = network->trunk.stem.outputs;
+    const size_t rows =
+        levels.loud && end - first >= STEM_FRAMES ? (end - first - STEM_FRAMES) / STEM_HOP + 1 : 0;
+    const size_t width = network->stem.outputs;
     *out = (struct sound_scores){.first_frame = first + (STEM_FRAMES - STEM_HOP) / 2};
     if (!rows)
         return true;
@@ -86,10 +99,13 @@ bool phone_network_score(struct sound_scores *out, const struct phone_network *n
         bands_mean(mean, utterance.frames, utterance.loud);
         for (size_t t = first; t < end; t++)
             bands_centre(bands + (t - first) * BANDS, &utterance.frames.at[t], mean);
-        ok = trunk_run(units, &network->trunk, bands, rows, err);
+        network->kernels->dense(units, &network->stem, bands, (size_t)STEM_HOP * BANDS, rows);
+        units_rectify(units, rows * width);
     }
+    for (size_t i = 0; ok && i < COUNT(dilations); i++)
+        ok = layer_delay(units, network->kernels, &network->delays[i], dilations[i], rows, err);
     if (ok) {
-        network->trunk.kernels->dense(out->rows[0], &network->output, units, width, rows);
+        network->kernels->dense(out->rows[0], &network->output, units, width, rows);
         for (; out->count < rows; out->count++) {
             float *row = out->rows[out->count];
             rescale(row, network->log_priors, 0, BEFORE, 1);

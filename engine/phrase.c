@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* Margins about the threshold, in units of evidence. */
-static const float clear_without_network = 2.5F;
+static const float clear_without_network = 1.5F;
 static const float lost_without_network = 8;
 static const float clear_without_widening = 1;
 static const float hopeless_voice = 9;

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from network import BANDS, HOP, LOG_SCALE, STEM, Layer, Trunk, add_noise, mask
-from torch import Tensor
+from layers import BANDS, LOG_SCALE, Delay, Layer, add_noise, mask, pack
+from torch import Tensor, nn
 from torch.nn import functional
 
 HEADS = (118, 40, 40)  # the state, and the phones before and after it
+STEM, HOP = 6, 2  # the first layer reads six frames and moves by two
+DILATIONS = (1, 2, 3, 1)
 WIDTH, OUTPUTS = 160, 224  # multiples of the dense kernel's 32
 BATCH, CROP = 32, 164
 
@@ -39,18 +41,21 @@ def batch(records: np.ndarray, random: np.random.Generator) -> tuple[Tensor, Ten
     return mask(bands), labels.flatten(0, 1).long()
 
 
-class PhoneNetwork(Trunk):
+class PhoneNetwork(nn.Module):
     def __init__(self) -> None:
-        super().__init__(WIDTH)
+        super().__init__()
+        self.stem = Layer(STEM * BANDS, WIDTH)
+        self.blocks = nn.Sequential(*(Delay(WIDTH, step) for step in DILATIONS))
         self.output = Layer(WIDTH, OUTPUTS)
         torch.nn.init.constant_(self.output.norm.weight, 2)
 
     def forward(self, bands: Tensor) -> list[Tensor]:
-        logits = self.output(self.frames(bands)).flatten(0, 1).float()
+        x = self.stem(bands.unfold(1, STEM, HOP).transpose(2, 3).flatten(2)).relu()
+        logits = self.output(self.blocks(x)).flatten(0, 1).float()
         return list(logits[:, : sum(HEADS)].split(HEADS, 1))
 
     def save(self, path: Path, log_priors: Tensor) -> None:
-        layers = b"".join(layer.folded() for layer in (self.stem, *self.blocks, self.output))
+        layers = b"".join(pack(*layer.folded()) for layer in (self.stem, *self.blocks, self.output))
         path.write_bytes(b"vivp" + layers + log_priors.numpy().astype("<f4").tobytes())
 
 

@@ -5,6 +5,7 @@ import argparse
 import csv
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -29,6 +30,17 @@ def speech_commands(root: Path) -> Iterator[Clip]:
         yield audio.stem.split("_")[0], audio, audio.parent.name
 
 
+def common_voice(root: Path) -> Iterator[Clip]:
+    """Any language, so the text is left out. One clip alone shows a recording more than a voice."""
+    clips = defaultdict(set)
+    for table in [*root.rglob("validated.tsv"), *root.rglob("other.tsv")]:
+        with table.open(newline="", encoding="utf-8") as file:
+            for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE):
+                if (audio := table.parent / "clips" / row["path"]).exists():
+                    clips[row["client_id"]].add(audio)
+    return ((who, audio, "") for who, own in clips.items() if len(own) > 1 for audio in own)
+
+
 def an4(root: Path) -> Iterator[Clip]:
     texts = {}
     for path in root.glob("etc/*.transcription"):
@@ -51,6 +63,7 @@ def speechocean762(root: Path) -> Iterator[Clip]:
 LAYOUTS: dict[str, Callable[[Path], Iterator[Clip]]] = {
     "librispeech": librispeech,
     "speech-commands": speech_commands,
+    "common-voice": common_voice,
     "an4": an4,
     "speechocean762": speechocean762,
 }
