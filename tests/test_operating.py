@@ -120,7 +120,7 @@ def test_a_reload_is_all_or_nothing(watched, tmp_path):
 
 def test_haproxy_follows_free_capacity_and_draining(watched, tmp_path, voices):
     example = re.search(
-        r"```\n(backend vivd\n.*?)\n +server b", (SOURCE / "docs/operating.md").read_text(), re.S
+        r"\n(backend vivd\n.*?)\n +server b", (SOURCE / "etc/haproxy.cfg").read_text(), re.S
     )[1]
     backend = example.replace("10.0.0.7:7330", watched.address).replace(
         "agent-inter 500ms", "agent-inter 20ms"
@@ -129,7 +129,8 @@ def test_haproxy_follows_free_capacity_and_draining(watched, tmp_path, voices):
     backend = backend.replace("7332", watched.agent.split(":")[1])
     control = tmp_path / "s"
     (tmp_path / "haproxy.cfg").write_text(
-        f"global\n stats socket {control}\nfrontend unused\n bind {tmp_path}/f\n{backend}\n"
+        f"global\n stats socket {control}\ndefaults\n mode http\n"
+        f"frontend unused\n bind {tmp_path}/f\n{backend}\n"
     )
 
     def server():
