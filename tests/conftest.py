@@ -1,18 +1,23 @@
 """Fixtures for the whole-daemon tests. $VIVD_BUILD names the build folder, if it is another."""
 
+import shutil
 import subprocess
 from types import SimpleNamespace
 
 import pytest
 from cluster import Postgres
-from harness import SOURCE, Daemon
+from harness import BUILD, SOURCE, Daemon
+
+
+def pytest_sessionstart(session):
+    """Makes the synthetic voices once, before any worker starts. The C tests have the same."""
+    if not hasattr(session.config, "workerinput"):
+        subprocess.run(["make", "-s", "-C", BUILD, "tests/callers/made"], check=True)
 
 
 @pytest.fixture(scope="session")
 def voice_folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("voices")
-    subprocess.run([SOURCE / "tests/voices", folder], check=True)
-    return folder
+    return shutil.copytree(BUILD / "tests/callers", tmp_path_factory.mktemp("voices") / "callers")
 
 
 @pytest.fixture(scope="session")
@@ -38,6 +43,14 @@ def daemon(tmp_path_factory, voices):
     with Daemon(tmp_path_factory.mktemp("daemon"), adapt=False) as running:
         assert running.admin.enrol("ada", voices.takes[:3], text=voices.text).HasField("speaker")
         yield running
+
+
+@pytest.fixture(scope="session")
+def old_models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("old") / "models"
+    shutil.copytree(SOURCE / "models/default", folder)
+    (folder / "target").write_text("adapted")  # the default, but part of the set's identity
+    return folder
 
 
 @pytest.fixture(scope="session")

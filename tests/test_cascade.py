@@ -18,7 +18,7 @@ from test_cli import rows, viv, viv_json, write_list
 from test_rebuild import stale
 
 INSTALLED = pathlib.Path(os.environ.get("VIVD_PRETRAINED", SOURCE / "pretrained")).resolve()
-pytestmark = pytest.mark.skipif(
+pytestmark = needs_runtime = pytest.mark.skipif(
     not (INSTALLED / "libonnxruntime.so.1").exists(), reason=f"no ONNX Runtime in {INSTALLED}"
 )
 

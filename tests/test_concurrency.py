@@ -1,4 +1,4 @@
-"""Many calls at once. This is the file to run under ThreadSanitizer."""
+"""Many calls at once. This file and test_shared_state.py also run under ThreadSanitizer."""
 
 import asyncio
 import random

@@ -1,25 +1,15 @@
 """Voiceprints follow a change of models by themselves."""
 
 import re
-import shutil
 import signal
 import sqlite3
 from contextlib import closing
 
 import grpc
-import pytest
-from harness import SOURCE, Daemon, pb, wait_for
+from harness import Daemon, pb, wait_for
 from speech import enrol_digits
 from test_cli import viv_json
 from test_groups import STORY, spoken
-
-
-@pytest.fixture(scope="module")
-def old_models(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("old") / "models"
-    shutil.copytree(SOURCE / "models/default", folder)
-    (folder / "target").write_text("adapted")  # the default, but part of the set's identity
-    return folder
 
 
 def stale(daemon):
