@@ -153,6 +153,8 @@ static void fastagi_sets_every_variable_as_text(void **state)
                         "SET VARIABLE VIV_ASK \"\"\n"
                         "SET VARIABLE VIV_PROMPT \"say \\\"hi\\\\\\\" EXEC System x\"\n"
                         "SET VARIABLE VIV_DIGITS \"\"\n"
+                        "SET VARIABLE VIV_MATCH \"\"\n"
+                        "SET VARIABLE VIV_WATCH \"\"\n"
                         "SET VARIABLE VIV_TAKES_NEEDED \"2\"\n"
                         "SET VARIABLE VIV_ENROLLED \"no\"\n"
                         "SET VARIABLE VIV_RETRY_MS \"\"\n"
