@@ -144,9 +144,10 @@ def test_a_speaker_from_enrolment_to_deletion(daemon, audio, takes, voices):
     viv(*enroll, audio / "take3.ulaw", "--replace")
     shown = viv_json(*state, "speakers", "show", "Zoë")
     assert (shown["text"], shown["takes"]) == (voices.text, 4)
+    assert viv_json(*state, "speakers", "undo-adaptation", "Zoë") == shown
+    del shown["consent"]  # which lists leave out
     assert shown in viv_json(*state, "speakers")["speakers"]
     assert "Zoë" in viv(*state, "speakers", "list").stdout
-    assert viv_json(*state, "speakers", "undo-adaptation", "Zoë") == shown
     viv(*state, "speakers", "delete", "Zoë")
     viv(*state, "speakers", "show", "Zoë", code=66)
 
