@@ -12,10 +12,15 @@ from contextlib import contextmanager, suppress
 import grpc
 from harness import SOURCE, Client, ask_postgres, pb, wait_for
 
+_reserved = []
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """It stays bound, so that no other test is given it, but a server may still listen on it."""
+    _reserved.append(holder := socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
 
 
 class Postgres:

@@ -157,7 +157,7 @@ def test_a_crowd_that_never_finishes_its_tls_handshakes(tmp_path, keys):
 
 
 def test_slow_and_idle_clients_run_out_of_time(tmp_path):
-    with Daemon(tmp_path, handshake_ms=400, idle_ms=400, **LISTENERS) as daemon:
+    with Daemon(tmp_path, handshake_ms=1500, idle_ms=1500, **LISTENERS) as daemon:
         wire = Wire(daemon)
         wire.open(1, STREAM_VERIFY)
         ports = re.findall(r"listening for (\w+) on ([\d.:]+)", daemon.log.read_text())

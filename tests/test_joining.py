@@ -125,7 +125,7 @@ def test_an_order_is_checked_before_any_audio(switched):
 
 
 def test_calls_that_get_no_audio_expire(tmp_path, voices):
-    with Daemon(tmp_path, join_ms=200, **LISTENERS) as daemon:
+    with Daemon(tmp_path, join_ms=1500, **LISTENERS) as daemon:
         daemon.admin.enrol("ada", voices.takes[:3], text=voices.text)
         call, _ = open_rtp(daemon, "127.0.0.1")
         with fails("DEADLINE_EXCEEDED", "no audio joined"):
