@@ -6,7 +6,7 @@ import json
 
 from harness import fails, pb
 from test_cli import viv, viv_json
-from test_privacy import QUESTIONS, connect
+from test_privacy import QUESTIONS
 
 
 def test_every_act_names_its_actor(daemon, voices):
@@ -39,17 +39,12 @@ def test_every_act_names_its_actor(daemon, voices):
 
 
 def test_a_search_finds_each_row_once_however_far_apart(daemon):
-    rows = [
-        (1000 + n // 7, f"s{n % 3}", "rare" if n % 11000 == 0 else "usual", n) for n in range(22001)
-    ]
-    with connect(daemon) as db:
-        db.execute("BEGIN")
-        db.executemany(
-            "INSERT INTO audit (tenant, time_ms, speaker, action, speech_ms)"
-            " VALUES ('default', ?, ?, ?, ?)",
-            rows,
-        )
-        db.execute("COMMIT")
+    daemon.change(
+        "WITH RECURSIVE up(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM up WHERE n < 22000)"
+        " INSERT INTO audit (tenant, time_ms, speaker, action, speech_ms)"
+        " SELECT 'default', 1000 + n / 7, 's' || (n % 3),"
+        " CASE n % 11000 WHEN 0 THEN 'rare' ELSE 'usual' END, n FROM up"
+    )
 
     def found(*options):
         found = viv_json("--state", daemon.state, "audit", *options)["rows"]

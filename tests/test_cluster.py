@@ -206,6 +206,25 @@ def test_service_stops_with_the_database_and_returns_with_it(postgres, tmp_path,
         assert all("hush" not in box.log.read_text() for box in site.both)
 
 
+def test_a_box_that_hangs_in_a_commit_does_not_stop_the_other(postgres, tmp_path, voices):
+    waiting = "SELECT 1 FROM pg_locks WHERE NOT granted AND relation = 'audit'::regclass"
+    database = postgres.new_database("frozen")
+    with two_boxes(tmp_path, database, database_timeout_ms=2000) as site:
+        enrol(site.a, "ada", voices)
+        with ThreadPoolExecutor() as pool:
+            with closing(psycopg2.connect(database)) as obstacle:
+                obstacle.cursor().execute("LOCK audit IN SHARE MODE")
+                call = pool.submit(site.b.admin.verify, "ada", voices.genuine)
+                wait_for(lambda: site.a.query(waiting))
+                site.b.process.send_signal(signal.SIGSTOP)
+            try:
+                site.a.admin.DeleteSpeaker(speaker="ada")
+            finally:
+                site.b.process.send_signal(signal.SIGCONT)
+            with fails("UNAVAILABLE"):
+                call.result()
+
+
 def test_haproxy_loses_only_the_calls_of_a_box_that_dies(postgres, tmp_path, keys, voices):
     class Box(Watched):
         credentials = grpc.ssl_channel_credentials((keys / "ca.pem").read_bytes())

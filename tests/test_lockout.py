@@ -38,7 +38,7 @@ def failures(daemon, speaker="ada"):
 
 
 def held(daemon):
-    return daemon.query("SELECT total(held) FROM lockouts")[0][0]
+    return daemon.query("SELECT coalesce(sum(held), 0) FROM lockouts")[0][0]
 
 
 def fail(daemon, voices, times):

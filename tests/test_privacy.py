@@ -103,15 +103,14 @@ def test_idle_speakers_and_old_audit_rows_expire(tmp_path, voices):
         daemon.admin.SetGroup(group="fraud", watch=pb.REPORT)
         daemon.admin.enrol("watched", [b"".join(voices.takes * 2)], mode=pb.FREE)
         daemon.admin.AddMembers(group="fraud", speakers=["watched"])
-        with connect(daemon) as db:
-            db.execute("UPDATE speakers SET used_ms = used_ms - ?", [31 * DAY_MS])
-            db.execute("UPDATE speakers SET used_ms = used_ms + ? WHERE name = 'recent'", [DAY_MS])
-            db.execute("UPDATE audit SET time_ms = time_ms - ?", [9 * DAY_MS])
-            db.executemany(
-                "INSERT INTO audit (time_ms, tenant, action, speech_ms)"
-                " VALUES (?, 'default', 'old', 0)",
-                [[time_ms] for time_ms in range(1, 601)],
-            )
+        daemon.change("UPDATE speakers SET used_ms = used_ms - ?", 31 * DAY_MS)
+        daemon.change("UPDATE speakers SET used_ms = used_ms + ? WHERE name = 'recent'", DAY_MS)
+        daemon.change("UPDATE audit SET time_ms = time_ms - ?", 9 * DAY_MS)
+        daemon.change(
+            "WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up WHERE n < 600)"
+            " INSERT INTO audit (time_ms, tenant, action, speech_ms)"
+            " SELECT n, 'default', 'old', 0 FROM up"
+        )
         assert daemon.admin.verify("caller", voices.genuine).verdict == pb.ACCEPT
         assert daemon.admin.verify("target", voices.impostor).verdict != pb.ACCEPT
         daemon.stop()
