@@ -77,6 +77,24 @@ static bool print_json(const struct metrics *metrics, struct error *err)
                        err);
 }
 
+/* The figures would only show a very poor verifier, where the cause is mostly a wrong option. */
+static void warn_of_unscored(const struct trials *trials)
+{
+    size_t targets = 0, unscored = 0;
+    enum reason reason = REASON_UNSURE;
+    for (size_t row = 0; row < trials->corpus.trial_count; row++) {
+        const bool target = trials->corpus.labels[row].kind == KIND_TARGET;
+        targets += target;
+        if (target && !trials->outcomes[row].scored && !unscored++)
+            reason = trials->outcomes[row].reason;
+    }
+    if (2 * unscored > targets)
+        fprintf(stderr,
+                "viv: %zu of %zu targets got no score, the first as %s: check --mode, which is %s, "
+                "and --side\n",
+                unscored, targets, reason_name(reason), mode_name(trials->mode));
+}
+
 static bool present(const struct trials *trials, struct output_file *results,
                     struct output_file *report, struct error *err)
 {
@@ -84,6 +102,7 @@ static bool present(const struct trials *trials, struct output_file *results,
     const struct corpus *corpus = &trials->corpus;
     const struct labelled_outcomes outcomes = {corpus->labels, trials->outcomes,
                                                corpus->trial_count, corpus->voiceprints.count};
+    warn_of_unscored(trials);
     if (results->stream)
         write_results(results->stream, trials);
     struct metrics metrics = {0};
