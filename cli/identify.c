@@ -89,13 +89,14 @@ bool command_identify(struct cli *cli, struct error *err)
         flags,
         2,
         2};
-    struct line line;
+    struct line line = {0};
     struct recording recording = {0};
     struct client *client = NULL;
     const void *reply = NULL;
-    bool ok = cli_parse_client(cli, &usage, err) && line_plain(&line, cli, side, err) &&
-              line_send_file(&recording.payloads, &line, cli->operands.items[1], err) &&
-              recording_wrap(&recording, err) && client_open(&client, cli, err);
+    bool ok = cli_parse_client(cli, &usage, err) && line_plain(&line, cli, side, err);
+    line.talk_seconds = LINE_MAX_SECONDS;
+    ok = ok && line_send_file(&recording.payloads, &line, cli->operands.items[1], err) &&
+         recording_wrap(&recording, err) && client_open(&client, cli, err);
     if (ok) {
         Viv__V1__IdentifyRequest request = VIV__V1__IDENTIFY_REQUEST__INIT;
         request.group = cli->operands.items[0];

@@ -7,6 +7,7 @@
 #include <opus.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include <spandsp.h>
 
@@ -122,7 +123,8 @@ bool line_send_file(struct payloads *out, const struct line *line, const char *p
     if (ok && line->whole && audio.count > LINE_MAX_SECONDS * SAMPLE_RATE)
         ok = FAIL(err, ERROR_INVALID, "%s is over %d seconds long: stream it, or use viv segment",
                   path, LINE_MAX_SECONDS);
-    if (ok && line->talk_seconds && audio.count > (size_t)line->talk_seconds * SAMPLE_RATE)
+    const size_t long_talk = MIN(line->talk_seconds, LINE_TALK_SECONDS);
+    if (ok && long_talk && audio.count > long_talk * SAMPLE_RATE)
         ok = conversation_condense(&audio, 1000 * line->talk_seconds, err);
     if (audio.count > LINE_MAX_SECONDS * SAMPLE_RATE)
         audio.count = LINE_MAX_SECONDS * SAMPLE_RATE;

@@ -9,6 +9,8 @@
 
 enum {
     LINE_PACKET_SAMPLES = 20 * SAMPLES_PER_MS,
+    LINE_TALK_SECONDS =
+        60, /* free speech that is longer may hold a pause that would end its call */
     LINE_MAX_SECONDS = 240, /* the rest of a file is left out: a verdict comes long before */
 };
 
@@ -19,7 +21,7 @@ struct line {
     double loss;            /* the share of packets lost, each on its own */
     uint64_t seed;
     unsigned packet_ms;    /* if set, all packets are this long, and the last is silence */
-    unsigned talk_seconds; /* if set, a longer file loses its pauses, and is then cut here */
+    unsigned talk_seconds; /* if set, a long file loses its pauses, and is then cut here */
     bool whole;            /* a file that is too long is refused, not cut */
 };
 

@@ -76,6 +76,8 @@ static bool choose_lines(struct trials *out, struct cli *cli, struct error *err)
                                     .seed = options->seed};
     if (options->code_takes)
         out->take_line = out->trial_line;
+    if (out->mode == MODE_FREE)
+        out->take_line.talk_seconds = LINE_MAX_SECONDS;
     return !options->loss || parse_loss(&out->trial_line.loss, options->loss, err);
 }
 

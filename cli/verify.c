@@ -84,7 +84,7 @@ bool command_verify(struct cli *cli, struct error *err)
     bool ok = cli_parse_client(cli, &usage, err) && mode_choose(&mode, cli, mode_text, err) &&
               line_plain(&line, cli, side, err);
     line.whole = follow;
-    line.talk_seconds = mode == MODE_FREE ? LINE_MAX_SECONDS : 0;
+    line.talk_seconds = mode == MODE_FREE && !follow ? LINE_MAX_SECONDS : 0;
     ok = ok && line_send_file(&recording.payloads, &line, cli->operands.items[1], err) &&
          transcript_read(&recording.transcript, transcript, err) &&
          recording_wrap(&recording, err) && client_open(&client, cli, err);

@@ -65,11 +65,13 @@ def test_a_spreadsheets_list_gives_a_report_that_is_safe_to_open(daemon, calls, 
     assert viv_json(*command, code=1)["already_enrolled"] == 1
 
 
-def test_a_caller_who_speaks_only_after_a_long_hold_is_enrolled(daemon, calls, tmp_path):
-    hold = b"\xff" * 8000 * 250
+@pytest.mark.parametrize("seconds", [70, 250])
+def test_a_caller_who_speaks_only_after_a_long_hold_is_heard(daemon, calls, tmp_path, seconds):
+    hold, name, state = b"\xff" * 8000 * seconds, f"held {seconds}", ("--state", daemon.state)
     (tmp_path / "held.ulaw").write_bytes(hold + (calls / "story.ulaw").read_bytes())
-    (tmp_path / "list.csv").write_text("speaker,audio\npatient,held.ulaw")
-    assert viv_json("--state", daemon.state, "import", tmp_path / "list.csv")["enrolled"] == 1
+    (tmp_path / "list.csv").write_text(f"speaker,audio,group\n{name},held.ulaw,{name}")
+    assert viv_json(*state, "import", tmp_path / "list.csv")["enrolled"] == 1
+    assert viv_json(*state, "identify", name, tmp_path / "held.ulaw")["speaker"] == name
 
 
 @pytest.mark.parametrize(

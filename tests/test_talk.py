@@ -273,10 +273,18 @@ def test_viv_enrols_from_a_long_recording_and_verifies(daemon, tmp_path):
 
     long = 250 * SILENCE + talk("enrol")
     assert run("enroll", long).returncode == 0
-    assert run("verify", talk("call")).stdout.startswith("accept: match")
+    assert run("verify", 70 * SILENCE + talk("call")).stdout.startswith("accept: match")
     changed = run("verify", talk("call") + talk("later", "slt"), "--follow", "--json")
     assert changed.returncode == 1 and json.loads(changed.stdout)["change_ms"] > 0
     assert "is over 240 seconds" in run("verify", long, "--follow").stderr
+
+
+def test_an_evaluation_in_the_wrong_mode_says_so(tmp_path):
+    write(tmp_path, talk("enrol"), "enrol")
+    write(tmp_path, talk("call")[: 2 * SECOND], "call")
+    (tmp_path / "enroll.tsv").write_text("voiceprint\taudio\nada\tenrol.ulaw\n")
+    (tmp_path / "trials.tsv").write_text("voiceprint\taudio\tkind\nada\tcall.ulaw\ttarget\n")
+    assert "1 of 1 targets got no score" in viv("eval", tmp_path).stderr
 
 
 @pytest.mark.parametrize("scorer", ["both", "gmm", "network"])
