@@ -23,7 +23,14 @@ const struct features *decoding_features(struct decoding *d, size_t t)
     return &d->x;
 }
 
-void decoding_fit(struct fit *out, struct decoding *d, size_t t, size_t link)
+/* How one frame fits one link. */
+struct fit {
+    float background; /* log-likelihood under the speaker-independent state */
+    float gain;       /* what the speaker's shifts add to it */
+    float posteriors[MIXTURE];
+};
+
+static void fit_frame(struct fit *out, struct decoding *d, size_t t, size_t link)
 {
     const struct link *at = &d->links[link];
     decoding_features(d, t);
@@ -39,7 +46,7 @@ float decoding_gain(struct decoding *d, size_t t, size_t link)
     if (d->gains)
         return d->gains[t * d->length + link];
     struct fit fit;
-    decoding_fit(&fit, d, t, link);
+    fit_frame(&fit, d, t, link);
     return fit.gain;
 }
 
@@ -100,7 +107,7 @@ static float emission(struct decoding *d, size_t t, size_t link)
     if (d->rough)
         return rough_emission(d, t, &d->links[link]);
     struct fit fit;
-    decoding_fit(&fit, d, t, link);
+    fit_frame(&fit, d, t, link);
     if (d->gains)
         d->gains[t * d->length + link] = fit.gain;
     return fit.background + fit.gain + (d->shifts ? resemblance(d, &d->links[link]) : 0);

@@ -42,16 +42,7 @@ void decoding_search(struct decoding *decoding, enum search search);
 /* Marks the loud frames that the path gives to phones. */
 void decoding_speech(struct decoding *decoding, bool *speech);
 
-/* How one frame fits one link. */
-struct fit {
-    float background; /* log-likelihood under the speaker-independent state */
-    float gain;       /* what the speaker's shifts add to it */
-    float posteriors[MIXTURE];
-};
-
-void decoding_fit(struct fit *out, struct decoding *decoding, size_t t, size_t link);
-
-/* The fit's gain, for a cell that has been evaluated. */
+/* What the speaker's shifts add to the log-likelihood of a cell that has been evaluated. */
 float decoding_gain(struct decoding *decoding, size_t t, size_t link);
 
 /* Frame t's normalised features, until the decoding is next used. */
