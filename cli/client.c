@@ -97,6 +97,18 @@ static int on_data(nghttp2_session *session, uint8_t flags, int32_t stream, cons
     return 0;
 }
 
+/* A daemon ends the stream of a call that it refuses, but through a proxy that is left to us. */
+static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *context)
+{
+    (void)context;
+    const int32_t stream = frame->hd.stream_id;
+    const struct request *request = nghttp2_session_get_stream_user_data(session, stream);
+    if (request && frame->hd.type == NGHTTP2_HEADERS && request->status > 0 &&
+        nghttp2_session_get_stream_local_close(session, stream) == 0)
+        nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, stream, NGHTTP2_NO_ERROR);
+    return 0;
+}
+
 static int on_close(nghttp2_session *session, int32_t stream, uint32_t code, void *context)
 {
     (void)code, (void)context;
@@ -114,6 +126,7 @@ static bool start_session(struct client *client, struct error *err)
         return FAIL_MEMORY(err);
     nghttp2_session_callbacks_set_on_header_callback(callbacks, on_header);
     nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, on_data);
+    nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, on_frame);
     nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_close);
     const nghttp2_settings_entry no_push = {NGHTTP2_SETTINGS_ENABLE_PUSH, 0};
     const bool ok = !nghttp2_session_client_new(&client->session, callbacks, client) &&

@@ -98,6 +98,7 @@ void store_close(struct store *store)
         struct store_tx *tx = store->idle;
         store->idle = tx->next;
         db_close(tx->db);
+        buffer_release(&tx->erased);
         free(tx);
     }
     for (size_t i = 0; i < store->writer_count; i++)
