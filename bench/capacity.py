@@ -5,7 +5,7 @@ Usage: /usr/bin/python3 bench/capacity.py CORPORA PART...
 table       cost, latency and memory, each beside its target (3 minutes)
 overload    twice the admitted load, for --minutes (10)
 speakers    calls to --speakers (a million) and to a thousand, with a cold cache; 4 GB of disk
-modes       every mode over every transport, at 100 calls and at ten times that (7 minutes)
+modes       every mode over every transport, at 50 calls and at ten times that (5 minutes)
 operations  enrolment, listing, backup, deletion and eval, at one size and at ten times that
 training    `viv train`, likewise
 
@@ -172,7 +172,7 @@ def modes(options: argparse.Namespace) -> None:
         return f"{mode} over {via}, {calls} calls", got
 
     for mode in (*corpora, "free"):
-        for calls, at_once in ((100, 4), (1000, 1)):
+        for calls, at_once in ((50, 4), (500, 2)):
             with ThreadPoolExecutor(at_once) as pool:
                 for name, got in pool.map(partial(one, mode, calls), TRANSPORTS):
                     show(f"{name}: channels/core", got["channels_per_core"])
@@ -245,7 +245,7 @@ def main() -> None:
     parser.add_argument("--kaldi-ms", type=float, default=0.54, help="that figure, without one")
     parser.add_argument("--seconds", type=float, default=30, help="of each of the table's runs")
     parser.add_argument("--minutes", type=float, default=10)
-    parser.add_argument("--limit", type=int, default=500, help="max_channels, for overload")
+    parser.add_argument("--limit", type=int, default=200, help="max_channels, for overload")
     parser.add_argument("--speakers", type=int, default=1000000)
     parser.add_argument("--keep", type=Path, help="a folder that keeps the speakers between runs")
     options = parser.parse_args()
