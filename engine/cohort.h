@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-enum { COHORT_MOST = 600, COHORT_NEAREST = 250 };
+enum { COHORT_MOST = 600, COHORT_NEAREST = 100 };
 
 /* The file `cohort` of a model set. Immutable once read. */
 struct cohort {
