@@ -121,7 +121,7 @@ bool command_compare(struct cli *cli, struct error *err)
 {
     const char *report_path = NULL, *results = NULL;
     double minutes = 30;
-    struct trial_options options = {0};
+    struct trial_options options = {.mode = mode_name(MODE_FREE)};
     struct flag flags[3 + TRIAL_FLAG_COUNT] = {
         {"report", "FILE.html", "draw the DET plots and the score map", .text = &report_path},
         {"minutes", "N", "how much talk an enrolled transcript holds (default: 30)",

@@ -97,7 +97,7 @@ bool command_fuse(struct cli *cli, struct error *err)
     const char *path = NULL, *name = NULL, *results = NULL;
     double width = NAN;
     unsigned degree = 0;
-    struct trial_options options = {0};
+    struct trial_options options = {.mode = mode_name(MODE_FREE)};
     struct flag flags[5 + TRIAL_FLAG_COUNT] = {
         {"out", "FILE", "write the fusion here (required)", .text = &path, .required = true},
         {"kernel", "NAME", "linear (the default), polynomial or rbf", .text = &name},

@@ -76,7 +76,6 @@ bool pairs_hear(struct pairs *out, struct cli *cli, struct trial_options *option
     struct trials *trials = &out->trials;
     const char *folder = cli->operands.items[0];
     *out = (struct pairs){0};
-    options->mode = options->mode ? options->mode : mode_name(MODE_FREE);
     options->no_words = true;
     options->no_early = options->no_early || !cli_names_daemon(cli);
     if (!trials_prepare(trials, cli, options, folder, err) ||

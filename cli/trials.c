@@ -12,7 +12,9 @@
 void trial_flags(struct flag flags[TRIAL_FLAG_COUNT], struct trial_options *options)
 {
     const struct flag all[TRIAL_FLAG_COUNT] = {
-        {"mode", "MODE", "what callers say: phrase (the default), digits, answer or free",
+        {"mode", "MODE",
+         options->mode ? "free, the default, since words count in no other"
+                       : "what callers say: phrase (the default), digits, answer or free",
          .text = &options->mode},
         {"decoder", "NAME", "sequential (the default), viterbi, paper or beam",
          .text = &options->decoder},
