@@ -11,6 +11,8 @@ import pytest
 from cluster import Load, Proxy
 from harness import ULAW, Client, Feed, fails, health_pb, pb, verify_stream, wait_for
 from speech import enrol_digits, say
+from test_cli import viv
+from test_load import corpus  # noqa: F401
 from watching import Watched
 
 TRIES, CALLERS = 5, 6
@@ -225,7 +227,7 @@ def test_a_box_that_hangs_in_a_commit_does_not_stop_the_other(postgres, tmp_path
                 call.result()
 
 
-def test_haproxy_loses_only_the_calls_of_a_box_that_dies(postgres, tmp_path, keys, voices):
+def test_haproxy_loses_only_the_calls_of_a_box_that_dies(postgres, tmp_path, keys, voices, corpus):  # noqa: F811
     class Box(Watched):
         credentials = grpc.ssl_channel_credentials((keys / "ca.pem").read_bytes())
 
@@ -268,6 +270,10 @@ def test_haproxy_loses_only_the_calls_of_a_box_that_dies(postgres, tmp_path, key
 
             with fails("NOT_FOUND", "nobody"):
                 live_call("nobody")
+            token = tmp_path / "token"
+            token.write_text(site.a.admin.CreateToken(role=pb.VERIFY).token)
+            there = ["--server", proxy.address, "--tls-ca", keys / "ca.pem", "--token-file", token]
+            assert "role admin" in viv(*there, "load", corpus, code=77).stderr
 
             with Load(call, CALLERS) as load:
                 for name, box in zip("ab", site.both, strict=True):
