@@ -42,7 +42,7 @@ static float weigh_words(struct match match)
 static struct evidence weigh(const struct phrase *phrase, struct match match, float cosine)
 {
     const float handicap = 3.3F * phrase->print->voice.textless;
-    const float words = 3 * weigh_words(match), fluffed = -3.5F - handicap;
+    const float words = 3 * weigh_words(match), fluffed = -2 - handicap;
     return (struct evidence){.who = 4.5F * match.gain + 15 * cosine - 7.7F - handicap,
                              .what = fminf(phrase->threshold, usual_threshold) +
                                      fmaxf(words, fluffed + 0.03F * (words - fluffed)),
