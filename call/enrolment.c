@@ -18,7 +18,7 @@ _Static_assert((int)ENROLMENT_MAX_TAKES == (int)MAX_TAKES, "the engine takes eve
 enum { LONGEST_TAKE = 120 * SAMPLE_RATE, LEAST_FRAMES = 10 };
 
 /* A take with less evidence than this, against the others' voiceprint, isn't one of them. */
-static const float agreement = -2;
+static const float agreement = -0.5F;
 /* The same for a take of digits: its voice, and its words. */
 static const float digit_agreement = 1, word_agreement = -12;
 /* And for free speech, whose takes come over different lines on different days. */

@@ -12,7 +12,7 @@
 static const float clear_without_network = 1.5F;
 static const float lost_without_network = 8;
 static const float clear_without_widening = 1;
-static const float hopeless_voice = 9;
+static const float hopeless_voice = 8;
 static const float hopeless_words = 13;
 static const float adapt_margin = 4;
 

@@ -216,7 +216,7 @@ static void the_verdict_needs_no_hang_up(void **state)
 static void a_hopeless_call_is_rejected_before_it_ends(void **state)
 {
     (void)state;
-    const struct samples spoken = joined(quiet(400), trimmed(said("slt", "other", 1)));
+    const struct samples spoken = joined(quiet(400), trimmed(said("slt", "pass", 1)));
     const struct samples call = joined(spoken, quiet(3000));
     const struct outcome early = call_as(0, call);
     assert_true(early.verdict == VERDICT_REJECT && early.early);
