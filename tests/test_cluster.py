@@ -1,5 +1,6 @@
 """Two daemons on one PostgreSQL database are one service."""
 
+import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
@@ -219,6 +220,7 @@ def test_a_box_that_hangs_in_a_commit_does_not_stop_the_other(postgres, tmp_path
                 call = pool.submit(site.b.admin.verify, "ada", voices.genuine)
                 wait_for(lambda: site.a.query(waiting))
                 site.b.process.send_signal(signal.SIGSTOP)
+                os.waitpid(site.b.process.pid, os.WUNTRACED)  # until every thread has stopped
             try:
                 site.a.admin.DeleteSpeaker(speaker="ada")
             finally:

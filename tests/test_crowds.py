@@ -97,6 +97,12 @@ def connect(address, first_words=b""):
     return connection
 
 
+def unaccepted(address):
+    """The length of a listening port's queue."""
+    row = rf":{endpoint(address)[1]:04X} 0+:0000 0A \w+:(\w+)"
+    return int(re.search(row, pathlib.Path("/proc/net/tcp").read_text())[1], 16)
+
+
 @contextmanager
 def crowd(address, count, first_words=b""):
     with ExitStack() as stack:
@@ -131,6 +137,8 @@ def test_idle_and_slow_crowds(tmp_path, voices, room):
         site.wait_for_channels(1)
         for name, address in site.ports.items():
             with crowd(address, CROWD // 2), crowd(address, CROWD // 2, BEGINNINGS[name]):
+                # Strangers who came in after a caller could displace it before it showed a token.
+                wait_for(lambda address=address: not unaccepted(address))
                 site.serves_calls()
         feed.close()
         assert next(in_progress).outcome.reason == pb.NO_INPUT

@@ -147,6 +147,8 @@ def test_what_was_acknowledged_survives_kill_9(tmp_path, voices):
 def test_a_voiceprint_is_rebuilt_under_other_models(tmp_path, voices):
     other = tmp_path / "models"
     shutil.copytree(SOURCE / "models/default", other, ignore=shutil.ignore_patterns("network"))
+    for path in other.glob("calibration*"):
+        path.write_text(path.read_text().partition("network =")[0])
     with Daemon(tmp_path, model_set=other) as daemon:
         old = daemon.admin.enrol("ada", voices.takes[:3], text=voices.text).speaker.model_id
         daemon.stop()
