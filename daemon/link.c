@@ -168,13 +168,11 @@ static void settle(struct link *link)
     keep_to_budget(link);
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *context)
+/* Returns how many bytes came. */
+static size_t read_input(struct link *link)
 {
-    (void)fd, (void)what;
-    struct link *link = context;
     uint8_t data[READ_SIZE];
     struct error err;
-    link->awake = true;
     const ssize_t size = conduit_read(&link->conduit, data, sizeof data);
     if (size == CONDUIT_GONE && link->conduit.tls && !SSL_is_init_finished(link->conduit.tls)) {
         log_debug("%s: TLS: %s", link->protocol->name, link->conduit.cause);
@@ -188,6 +186,24 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
     if (size > 0 && !link->closing &&
         !link->protocol->receive(link->state, data, (size_t)size, &err))
         fail(link, &err);
+    return size > 0 ? (size_t)size : 0;
+}
+
+/* A read gives one record of TLS, and many have gathered during a doze. */
+static bool may_have_more(const struct link *link)
+{
+    return link->dozing && link->conduit.tls && !link->paused && !link->closing && !link->broken &&
+           !link_is_full(link);
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct link *link = context;
+    link->awake = true;
+    for (size_t total = 0, size; (size = read_input(link));)
+        if ((total += size) >= READ_SIZE || !may_have_more(link))
+            break;
     settle(link);
 }
 

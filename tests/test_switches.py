@@ -248,7 +248,10 @@ def test_websocket_over_tls(tmp_path, voices):
         daemon.admin.enrol("ada", voices.takes[:3], text=voices.text)
         url = f"wss://{daemon.admin.GetCapacity().websocket_address}/twilio"
         ticket = daemon.admin.CreateTicket(ADA).ticket
-        send_websocket(url, twilio_messages(ticket, voices.genuine), ssl=trust)
+        # These are records of TLS. If each waited for a tick, they would outlast the test.
+        connected, start, *rest = twilio_messages(ticket, voices.genuine)
+        padding = rest[1:2] * 5000
+        send_websocket(url, [connected, start, rest[0], *padding, *rest[1:]], ssl=trust)
         assert next(daemon.admin.WatchTicket(ticket=ticket)).outcome.verdict == pb.ACCEPT
         with pytest.raises(websockets.ConnectionClosedError, match="ticket"):
             send_websocket(url, twilio_messages(ticket, voices.genuine), ssl=trust)
