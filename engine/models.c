@@ -29,13 +29,17 @@ static bool is_folder(const char *path)
  * in its own prefix first, which may not be the one that it was built for. */
 static const char *shipped_sets(char path[PATH_MAX])
 {
-    static const char in_prefix[] = "/share/vivd/models";
+    static const char beside[] = "/models", in_prefix[] = "/share/vivd/models";
     memset(path, 0, PATH_MAX);
     if (readlink("/proc/self/exe", path, PATH_MAX - sizeof in_prefix) < 0)
         return INSTALLED_MODELS;
     if (!strncmp(path, BUILD_FOLDER "/", sizeof BUILD_FOLDER) && is_folder(SOURCE_MODELS))
         return SOURCE_MODELS;
-    *strrchr(path, '/') = '\0';
+    char *name = strrchr(path, '/');
+    memcpy(name, beside, sizeof beside); /* a built tree that has been moved */
+    if (is_folder(path))
+        return path;
+    *name = '\0';
     char *bin = strrchr(path, '/');
     if (!bin || strcmp(bin, "/bin") != 0)
         return INSTALLED_MODELS;

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -38,6 +39,15 @@ def test_they_read_the_installed_models(prefix, tmp_path):
     command = [prefix / "bin/vivd", "--check-config", tmp_path / "vivd.conf"]
     refusal = subprocess.run(command, capture_output=True, text=True).stderr
     assert f"no model set at {prefix}/share/vivd/models/absent" in refusal
+
+
+def test_a_built_tree_that_has_moved_reads_its_own_models(tmp_path):
+    shutil.copy(BUILD / "vivd", tmp_path)
+    (tmp_path / "models").mkdir()
+    (tmp_path / "vivd.conf").write_text("model_set = absent\n")
+    command = [tmp_path / "vivd", "--check-config", tmp_path / "vivd.conf"]
+    refusal = subprocess.run(command, capture_output=True, text=True).stderr
+    assert f"no model set at {tmp_path}/models/absent" in refusal
 
 
 def test_data_is_installed_whole(prefix):
