@@ -160,6 +160,7 @@ def test_a_token_takes_its_calls_and_tickets_with_it(tmp_path, voices, how):
         with socket.create_connection(endpoint(ports.audiosocket_address), TIMEOUT) as switch:
             switch.sendall(b"\1\0\x10" + bytes.fromhex(joined.replace("-", "")))
             daemon.wait_for_channels(4)
+            bank.verify("ada", voices.genuine)  # by its end, the others have found their speaker
             if how == "revoke":
                 daemon.admin.RevokeToken(tenant="bank", id=made.id)
             else:
