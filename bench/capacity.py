@@ -190,10 +190,18 @@ def repeat_corpus(folder: Path, corpus: Path, times: int) -> None:
 
 
 @contextmanager
-def timed(name: str) -> Iterator[None]:
-    began = time.monotonic()
+def timed(name: str, daemon: Daemon | None = None) -> Iterator[None]:
+    """By the clock, and in the CPU of the daemon and of the commands that were run."""
+
+    def cpu() -> float:
+        times = os.times()
+        served: float = daemon.admin.GetCapacity().cpu_seconds if daemon else 0
+        return served + times.children_user + times.children_system
+
+    began, spent = time.monotonic(), cpu()
     yield
     show(f"{name}: s", time.monotonic() - began)
+    show(f"{name}: CPU s", cpu() - spent)
 
 
 def operations(options: argparse.Namespace) -> None:
@@ -203,14 +211,14 @@ def operations(options: argparse.Namespace) -> None:
         names = [str(number) for number in range(100 * times)]
         with fresh_daemon() as daemon:
             viv = (BUILD / "viv", "--state", daemon.state, "--quiet")
-            with timed(f"enrol {len(names)}, one by one"):
+            with timed(f"enrol {len(names)}, one by one", daemon):
                 for name in names:
                     daemon.admin.enrol(name, takes, text=text)
-            with timed(f"list {len(names)}"):
+            with timed(f"list {len(names)}", daemon):
                 run(*viv, "speakers", "list")
-            with timed(f"back up {len(names)}"):
+            with timed(f"back up {len(names)}", daemon):
                 run(*viv, "backup", daemon.folder / "backup")
-            with timed(f"delete {len(names)}, one by one"):
+            with timed(f"delete {len(names)}, one by one", daemon):
                 for name in names:
                     daemon.admin.DeleteSpeaker(speaker=name)
             repeat_corpus(daemon.folder, corpus, times)
