@@ -43,12 +43,14 @@ static size_t lacking(size_t count, size_t wanted)
 size_t conversation_wait(const struct conversation *conversation, const struct hearing *hearing,
                          size_t frames)
 {
-    const size_t window = hearing->frames.count;
-    size_t speech = conversation_stretch(conversation).count;
+    const size_t window = hearing->frames.count, stretch = conversation_stretch(conversation).count;
+    size_t speech = stretch;
     for (size_t t = 0; t < window; t++)
         speech += hearing->loud[t];
+    /* The next block may move the threshold, and so make speech of any frame in the window. */
+    const size_t soonest = speech < frames ? MAX(lacking(stretch + window, frames), 1) : 0;
     return MIN(lacking(window, CONVERSATION_WINDOW),
-               MAX(lacking(window, SHORTEST_WINDOW), lacking(speech, frames)));
+               MAX(lacking(window, SHORTEST_WINDOW), soonest));
 }
 
 static void keep(struct conversation *c, struct buffer *buffer, const void *data, size_t size)

@@ -162,6 +162,18 @@ static void condensing_keeps_the_sound_and_drops_the_waiting(void **state)
     free(audio.data);
 }
 
+static void the_wait_allows_for_quiet_frames_turning_into_speech(void **state)
+{
+    (void)state;
+    bool loud[300] = {0};
+    const struct conversation conversation = {0};
+    const struct hearing hearing = {.frames.count = COUNT(loud), .loud = loud};
+    memset(loud, true, 200);
+    assert_int_equal(conversation_wait(&conversation, &hearing, 400), 100);
+    assert_int_equal(conversation_wait(&conversation, &hearing, 250), 1);
+    assert_int_equal(conversation_wait(&conversation, &hearing, 200), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -169,6 +181,7 @@ int main(void)
         cmocka_unit_test(the_line_is_projected_out_of_supervectors),
         cmocka_unit_test(a_cohort_sees_past_the_line_and_belongs_to_one_network),
         cmocka_unit_test(condensing_keeps_the_sound_and_drops_the_waiting),
+        cmocka_unit_test(the_wait_allows_for_quiet_frames_turning_into_speech),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
