@@ -7,6 +7,7 @@ features -> restore a wideband spectrum -> their LSTM, by windows -> LDA -> coho
 import argparse
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import onnx
@@ -15,7 +16,7 @@ import scipy.linalg
 import soundfile
 from numpy.lib.stride_tricks import sliding_window_view
 
-Array = np.ndarray
+Array: TypeAlias = np.ndarray
 Tensors = dict[str, Array]
 
 BANDS, HEARD = 40, 30  # the second counts those that a line lets through
