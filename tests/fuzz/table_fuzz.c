@@ -48,7 +48,8 @@ static struct buffer read_cells(struct bytes file)
 static void try_table(struct bytes file)
 {
     struct buffer cells = read_cells(file), windows = {0};
-    if (file.size && file.data[0] < 0x80 && !memchr(file.data, '\r', file.size)) {
+    const bool archive = file.size >= 4 && !memcmp(file.data, "PK\3\4", 4);
+    if (file.size && file.data[0] < 0x80 && !archive && !memchr(file.data, '\r', file.size)) {
         append_text(&windows, "\xef\xbb\xbf");
         for (size_t i = 0; i < file.size; i++) {
             append(&windows, "\r", file.data[i] == '\n');
