@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import Daemon, Feed, fails, pb, verify_stream, wait_for
+from harness import ULAW, Daemon, Feed, fails, pb, verify_stream, wait_for
 from switchboard import LISTENERS, agi, pcm, send_audiosocket
 from test_cli import viv, viv_json
 from test_questions import RIGHT, WRONG, interview, set_questions
@@ -45,9 +45,14 @@ def fail(daemon, voices, times):
     return [daemon.admin.verify("ada", voices.impostor) for _ in range(times)][-1]
 
 
+def opening(audio):
+    """In one message, since a remainder too short for a verdict would wait unheard."""
+    return Feed(pb.VerifyRequest(speaker="ada", format=ULAW, audio=[audio[:9600]]))
+
+
 def half_said(daemon, audio, **options):
     """A live call whose caller has begun to speak, and is not yet judged."""
-    feed = Feed(*verify_stream("ada", audio[:9600]))
+    feed = opening(audio)
     return feed, daemon.admin.StreamVerify(feed, **options)
 
 
@@ -128,7 +133,7 @@ def test_a_call_that_is_spoilt_after_it_was_weighed_counts(daemon, voices):
 
 
 def test_bad_audio_after_speech_counts_but_a_failure_of_ours_does_not(daemon, voices):
-    feed = Feed(*verify_stream("ada", voices.impostor[:9600]))
+    feed = opening(voices.impostor)
 
     def then_garbage():
         yield from feed
